@@ -1,0 +1,3 @@
+"""Watches the gases dissolved in power transformers' oil."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,3 @@
+from dgawatch.cli import main
+
+main()

@@ -1,0 +1,28 @@
+"""The command line. Each module adds its commands; heavy imports wait inside them, to keep the agent small."""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from dgawatch.errors import InputError
+
+MODULES = "demo init check run status operate replay diagnose report store backtest train rebuild".split()  # noqa: SIM905
+
+
+def application() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(help="Watch the gases dissolved in power transformers' oil.")(lambda: None)
+    for name in MODULES:
+        if find_spec(f"{__name__}.{name}"):
+            app.add_typer(import_module(f"{__name__}.{name}").app)
+    return app
+
+
+def main() -> None:
+    try:
+        application()()
+    except InputError as error:
+        print(f"dgawatch: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""The inputs, forecasters and notifiers that ship with dgawatch."""
