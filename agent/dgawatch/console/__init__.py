@@ -1,0 +1,1 @@
+"""The web console and its JSON interface. `server.serve` starts it."""
