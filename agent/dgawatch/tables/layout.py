@@ -1,0 +1,212 @@
+"""Where a sheet keeps things: its header, the rows of data, and each tank's columns."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+from dgawatch.errors import InputError
+from dgawatch.gases import fold
+from dgawatch.readings import GASES
+from dgawatch.tables.headings import GasHeading, claim, gas_heading, header_score, is_unit, time_heading
+from dgawatch.tables.numbers import meanings
+from dgawatch.tables.sheets import HEADER_WITHIN, Sheet
+
+_LOOK_AT_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A table has a column for each gas, or, if long, a column of gas names and one of values."""
+
+    sheet: Sheet
+    header: int
+    start: int  # the first row under the header and its units
+    headings: list[str]
+    tanks: dict[str, dict[int, GasHeading]] = field(default_factory=dict)
+    long: tuple[int, int] | None = None
+
+    @property
+    def value_columns(self) -> list[int]:
+        return [self.long[1]] if self.long else [c for columns in self.tanks.values() for c in columns]
+
+    def top(self, column: int) -> list[str]:
+        """A column's first filled cells."""
+        filled = filter(str.strip, self.sheet.columns[column][self.start :])
+        return [cell for cell, _ in zip(filled, range(_LOOK_AT_ROWS))]
+
+    def column(self, role: str) -> int | None:
+        """The filled column with the best claim to a role. `Unit` is a name unless it holds units."""
+        claims = [
+            (rank, column)
+            for column, heading in enumerate(self.headings)
+            if (rank := claim(heading, role)) is not None
+            and (cells := self.top(column))
+            and any(map(is_unit, cells)) == (role == "unit")
+        ]
+        return min(claims)[1] if claims else None
+
+
+def find_layout(sheet: Sheet) -> Layout | None:
+    """The table on a sheet, whichever way it runs. None if the sheet names no gas."""
+    if long := _long(sheet):
+        return long
+    across = _wide(sheet)
+    gases_across = len(across.value_columns) if across else 0
+    if gases_across < 2 and sheet.height <= _LOOK_AT_ROWS:
+        down = _wide(sheet.turn())
+        if down and len(down.value_columns) > max(gases_across, 1):
+            return down
+    return across
+
+
+def _long(sheet: Sheet) -> Layout | None:
+    for header in range(min(sheet.height, HEADER_WITHIN)):
+        layout = Layout(sheet, header, header + 1, sheet.row(header))
+        if not any(map(time_heading, layout.headings)) and layout.column("sample") is None:
+            continue
+        values = layout.column("value")
+        if values is None or any(map(gas_heading, layout.headings)):
+            continue
+        named = [len(set(filter(gas_heading, layout.top(c)))) for c in range(len(sheet.columns))]
+        if max(named):
+            return replace(layout, long=(named.index(max(named)), values))
+    return None
+
+
+def _wide(sheet: Sheet) -> Layout | None:
+    def score(row: int) -> tuple[int, int, int]:
+        cells = sheet.row(row)
+        return sum(gas_heading(cell) is not None for cell in cells), header_score(cells), -row
+
+    header = max(range(min(sheet.height, HEADER_WITHIN)), key=score, default=None)
+    if header is None or not score(header)[0]:
+        return None
+    headings = [cell.strip() for cell in sheet.row(header)]
+    gas_columns = [c for c, heading in enumerate(headings) if gas_heading(heading)]
+    start = header + 1
+    # Further rows of the header give units, or the formulas under the gases' names.
+    while start < sheet.height and _continues_header([sheet.columns[c][start] for c in gas_columns]):
+        for c, cell in enumerate(sheet.row(start)):
+            if cell.strip() and (c not in gas_columns or is_unit(cell)):
+                headings[c] = f"{headings[c]} ({cell})" if c in gas_columns else headings[c] or cell
+        start += 1
+    if header:
+        headings = _with_row_above(headings, sheet.row(header - 1), gas_columns)
+    layout = Layout(sheet, header, start, headings)
+    tanks = _tanks(layout)
+    return replace(layout, tanks=tanks) if tanks else None
+
+
+def _continues_header(cells: list[str]) -> bool:
+    words = [cell for cell in cells if cell.strip()]
+    return bool(words) and all(is_unit(cell) or gas_heading(cell) for cell in words)
+
+
+def _with_row_above(headings: list[str], above: list[str], gas_columns: list[int]) -> list[str]:
+    """Headings completed from merged cells: tanks over their gases, `Date` over both rows."""
+    repeated = len({gas_heading(headings[c]) for c in gas_columns}) < len(gas_columns)
+    completed, group = [], ""
+    for c, heading in enumerate(headings):
+        group = above[c].strip() or group
+        completed.append(f"{group}: {heading}" if repeated and c in gas_columns else heading or above[c])
+    return completed
+
+
+def _tanks(layout: Layout) -> dict[str, dict[int, GasHeading]]:
+    found = {c: gas for c, heading in enumerate(layout.headings) if (gas := gas_heading(heading))}
+    plain = {gas.key for gas in found.values() if not gas.second_best}
+    bare = {gas.key for gas in found.values() if not gas.second_best and not gas.tank}
+    tanks: dict[str, dict[int, GasHeading]] = {}
+    for c, gas in found.items():
+        # A heading such as "Co. name" names a gas by accident, and has no numbers under it.
+        wordy = gas.tank and (cells := layout.top(c)) and not any(map(meanings, cells))
+        if not wordy and not (gas.second_best and gas.key in plain):
+            tanks.setdefault(gas.tank, {})[c] = gas
+    keys = [gas.key for columns in tanks.values() for gas in columns.values() if gas.key in GASES]
+    if len(keys) == len(set(keys)) and len(tanks) > 1:
+        # No gas comes twice, so the odd words in the headings are not the names of tanks.
+        main = {c: gas for columns in tanks.values() for c, gas in columns.items() if gas.key in GASES}
+        label = max(tanks, key=lambda tank: len(tanks[tank]))
+        tanks = {label if len(tanks[label]) > 1 else "": main | tanks[label]}
+    elif len(bare) > 1:
+        tanks = {tank: columns for tank, columns in tanks.items() if not tank or len(columns) > 1}
+    tanks = {tank: columns for tank, columns in tanks.items() if any(g.key in GASES for g in columns.values())}
+    return {tank: _checked(layout, columns) for tank, columns in tanks.items()}
+
+
+def _checked(layout: Layout, columns: dict[int, GasHeading]) -> dict[int, GasHeading]:
+    first: dict[str, int] = {}
+    for c, gas in columns.items():
+        where = f"{layout.sheet.place(layout.header, c)}: {layout.headings[c]!r}"
+        if gas.unit_problem and gas.key in GASES:
+            raise InputError(f"{where} {gas.unit_problem}; give it in ppm")
+        if not gas.unit_problem:
+            earlier = first.setdefault(gas.key, c)
+            if layout.sheet.columns[earlier][layout.start :] != layout.sheet.columns[c][layout.start :]:
+                raise InputError(
+                    f"{where} is the same gas as {layout.headings[earlier]!r} in column {earlier + 1};"
+                    " remove one, or put each tank's name first, like 'Red: H2'"
+                )
+    return {c: columns[c] for c in first.values()}
+
+
+_SUMMARY = re.compile(
+    r"((grand|sub) ?)?(totals?|sum|average|avg|mean|median|min(imum|imo)?|max(imum|imo)?|count|std\.? ?dev\w*"
+    r"|(\w+ )*limits?( \w+)*|promedio|media|moyenne|summe|gesamt|mittelwert|limites?|grenzwerte?"
+    r"|合计|总计|平均值?|最大值|最小值|注意值)\W*"
+)
+
+
+def data_rows(layout: Layout, stamps: int | None) -> list[int]:
+    """The rows that hold values: no blanks, repeated headers, comments, totals or footers."""
+    sheet = layout.sheet
+    values = [sheet.columns[c] for c in layout.value_columns]
+    filled = map(any, zip(*values))
+    rows = [row for row, has_value in enumerate(filled) if has_value and row >= layout.start]
+    if stamps is None:
+        doubtful = rows
+    else:
+        column = sheet.columns[stamps]
+        undated = {cell for cell in set(column) if not cell[:1].isdigit()}
+        doubtful = [row for row in rows if column[row] in undated] if undated else []
+    dropped = {row for row in doubtful if _is_furniture(layout, row, stamps)}
+    rows = [row for row in rows if row not in dropped] if dropped else rows
+    _check_widths(layout, rows)
+    return rows
+
+
+def _is_furniture(layout: Layout, row: int, stamps: int | None) -> bool:
+    cells = layout.sheet.row(row)
+    if stamps is not None and re.search(r"\d", cells[stamps]) and not cells[stamps].startswith("#"):
+        return False
+    words = [fold(cell) for cell in cells if cell.strip()]
+    values = [cells[c] for c in layout.value_columns if cells[c].strip()]
+    if not values or cells == layout.sheet.row(layout.header) or _continues_header(values):
+        return True
+    if stamps is not None and any(map(_SUMMARY.fullmatch, words)):
+        return True
+    if words[0].startswith("# ") or _SUMMARY.fullmatch(words[0]):
+        return True
+    return not any(re.search(r"\d", cell) and meanings(cell) for cell in values) and (
+        len(words) == 1 or set(values) <= {"-"} or stamps is not None
+    )
+
+
+def _check_widths(layout: Layout, rows: list[int]) -> None:
+    """A row that is longer than the header has its values under the wrong gases."""
+    sheet = layout.sheet
+    if not sheet.widths or not rows:
+        return
+    width = sheet.widths[layout.header]
+    for c in range(width, len(sheet.columns)):
+        for row in rows:
+            if sheet.columns[c][row].strip():
+                raise InputError(
+                    f"{sheet.place(row, c)}: more cells than the header's {width};"
+                    f" a value that holds {sheet.delimiter!r} needs quotes"
+                )
+    last = rows[-1]
+    if sheet.unterminated and last == sheet.height - 1 and sheet.widths[last] <= max(layout.value_columns):
+        raise InputError(
+            f"{sheet.place(last, sheet.widths[last] - 1)}: the file stops in the middle of a row;"
+            " export it again or remove that line"
+        )

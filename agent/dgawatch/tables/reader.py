@@ -1,0 +1,222 @@
+"""The one reader of monitor exports, laboratory reports and labelled cases."""
+
+import gc
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import tzinfo
+from operator import attrgetter
+from pathlib import Path
+
+from dgawatch.errors import InputError
+from dgawatch.gases import fold
+from dgawatch.readings import NO_PPM, Ppm, Reading, Source
+from dgawatch.tables.blocks import Block, read_blocks
+from dgawatch.tables.clock import Clock
+from dgawatch.tables.dates import DateOrder
+from dgawatch.tables.names import Names, owners
+from dgawatch.tables.timing import When, read_clock
+from dgawatch.tables.writer import unguard
+
+_LABORATORY = re.compile(r"lab(?![a-z])|labor|manual|off.?line|实验室|离线|化验")
+_MONITOR = re.compile(r"monitor|on.?line|在线")
+
+
+@dataclass(frozen=True)
+class Table:
+    readings: list[Reading]  # in time order
+    monitors: dict[str, str]  # for the tanks that share a monitor, its name
+    notes: list[str] = field(default_factory=list)  # what the user should know about how the files were read
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    line: int
+    name: str  # the transformer or sample that the row names; blank if it names none
+    time: int | None
+    ppm: Ppm
+    extras: tuple[float, ...]
+    other: dict[str, str]  # the remaining cells, by lower-case heading
+
+
+def read_readings(
+    paths: Iterable[Path], zone: tzinfo, date_order: DateOrder | None = None, source: Source = "monitor"
+) -> Table:
+    """Every reading in the files. `source` is for the rows that do not state theirs."""
+    names, monitors = Names(), {}
+    series: dict[str, list[Reading]] = {}
+    with _collector_paused():
+        for path in paths:
+            for unit, readings in _series(path, zone, date_order, source, names):
+                series.setdefault(readings[0].transformer, []).extend(readings)
+                if unit:
+                    monitors[readings[0].transformer] = unit
+        notes = [f"{written!r} is read as {name!r}" for name, written in names.written.items() if name != written]
+        readings = [reading for name in sorted(series) for reading in _merged(series[name], notes)]
+        readings.sort(key=attrgetter("time"))
+    return Table(readings, monitors, notes)
+
+
+def read_samples(path: Path, zone: tzinfo, date_order: DateOrder | None = None) -> list[Sample]:
+    """Every sample in a file, in the file's order. A time and a name are optional."""
+    samples: list[Sample] = []
+    with _collector_paused():
+        sheets = read_blocks(path)
+        for blocks in sheets:
+            found: list[tuple[int, Sample]] = []
+            for block, (cells, clock) in zip(blocks, _clocks(blocks, zone, date_order, required=False)):
+                found.extend(_samples(block, cells, clock, len(sheets) > 1, len(blocks) > 1))
+            samples.extend(sample for _, sample in sorted(found, key=lambda item: item[0]))
+    return samples
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Millions of small tuples hold no cycles, yet scanning them would double the time to read."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _series(
+    path: Path, zone: tzinfo, order: DateOrder | None, source: Source, names: Names
+) -> Iterator[tuple[str, list[Reading]]]:
+    """Each tank's readings in a file, after the name of its monitor if it shares one."""
+    sheets = read_blocks(path)
+    for blocks in sheets:
+        for block, (cells, clock) in zip(blocks, _clocks(blocks, zone, order, required=True)):
+            sources = _sources(block, source)
+            column = block.layout.column("name") or 0
+            for (unit, tank), positions in owners(block, len(sheets) > 1, len(blocks) > 1).items():
+                place = block.layout.sheet.place(block.rows[positions[0]], column)
+                name = names.fit(f"{unit}-{tank}" if unit and tank else unit, place)
+                positions, times = _in_logged_order(block, positions, cells, clock)
+                readings = [
+                    Reading(name, t, block.ppm[p], block.extras[p], sources[p]) for p, t in zip(positions, times)
+                ]
+                yield names.fit(unit, place) if block.tank and len(blocks) > 1 else "", readings
+
+
+def _clocks(
+    blocks: list[Block], zone: tzinfo, order: DateOrder | None, required: bool
+) -> list[tuple[list[str], Clock]]:
+    """Each block's stamps. Tanks that share a column settle its day and month order together."""
+    layout = blocks[0].layout
+    rows: dict[When | None, list[int]] = {}
+    for block in blocks:
+        rows.setdefault(block.when, []).extend(block.rows)
+    clocks: dict[When | None, tuple[list[str], Clock]] = {}
+    for when, used in rows.items():
+        if when is not None:
+            clocks[when] = read_clock(layout, when, sorted(used), zone, order)
+        elif required:
+            raise InputError(
+                f"{layout.sheet.name}: no column of dates; head one `time`, with values like 2024-03-14 08:00"
+            )
+        else:
+            clocks[when] = [""] * layout.sheet.height, Clock({}, zone)
+    return [clocks[block.when] for block in blocks]
+
+
+def _in_logged_order(block: Block, positions: list[int], cells: list[str], clock: Clock) -> tuple[list[int], list[int]]:
+    """One tank's positions, turned round if the file is newest first, and their times."""
+    stamps = [cells[block.rows[position]] for position in positions]
+    if not all(map(str.strip, stamps)):
+        row = next(block.rows[p] for p, stamp in zip(positions, stamps) if not stamp.strip())
+        raise InputError(f"{block.layout.sheet.place(row, block.when.date if block.when else 0)}: gases with no time")
+    if clock.newest_first(stamps):
+        positions, stamps = positions[::-1], stamps[::-1]
+    if not block.layout.long:
+        return positions, clock.times(stamps)
+    # A long table repeats each stamp for every gas, so the repeated hour shows only gas by gas.
+    tags = block.layout.sheet.columns[block.layout.long[0]]
+    by_gas: dict[str, list[int]] = {}
+    for position in positions:
+        by_gas.setdefault(tags[block.rows[position]], []).append(position)
+    times = [time for own in by_gas.values() for time in clock.times([cells[block.rows[p]] for p in own])]
+    return [position for own in by_gas.values() for position in own], times
+
+
+def _sources(block: Block, default: Source) -> list[Source]:
+    column = block.layout.column("source")
+    if column is None:
+        return [default] * len(block.rows)
+    cells = block.layout.sheet.columns[column]
+    meaning: dict[str, Source] = {
+        cell: "lab" if _LABORATORY.search(fold(cell)) else "monitor" if _MONITOR.search(fold(cell)) else default
+        for cell in set(cells)
+    }
+    return [meaning[cells[row]] for row in block.rows]
+
+
+def _joined(one: tuple[float, ...], other: tuple[float, ...]) -> tuple[float, ...] | None:
+    """Two partial rows as one, or None if they disagree."""
+    joined = []
+    for a, b in zip(one, other):
+        if a != b and a == a and b == b:
+            return None
+        joined.append(a if a == a else b)
+    return tuple(joined)
+
+
+def _merged(readings: list[Reading], notes: list[str]) -> list[Reading]:
+    """One tank's readings in time order, with copies dropped and the parts of one reading joined."""
+    readings.sort(key=attrgetter("time", "source"))
+    merged: list[Reading] = []
+    clashes: Counter[str] = Counter()
+    last = None
+    for reading in readings:
+        if last and last.time == reading.time and last.source == reading.source:
+            ppm, extras = _joined(last.ppm, reading.ppm), _joined(last.extras, reading.extras)
+            if ppm and extras:
+                merged[-1] = last = Reading(last.transformer, last.time, ppm, extras, last.source)
+                continue
+            clashes[reading.transformer] += 1
+        merged.append(last := reading)
+    notes.extend(
+        f"{name}: {count} of its rows repeat an earlier stamp with other values; if the stamps are local time,"
+        " set `timezone` in the site file"
+        for name, count in clashes.items()
+    )
+    return [reading for reading in merged if reading.ppm != NO_PPM]
+
+
+def _samples(
+    block: Block, cells: list[str], clock: Clock, several_sheets: bool, several_tanks: bool
+) -> Iterator[tuple[int, Sample]]:
+    layout, sheet = block.layout, block.layout.sheet
+    used = {*layout.value_columns, *(layout.long or ()), *((block.when.date, block.when.clock) if block.when else ())}
+    other = {fold(heading): sheet.columns[c] for c, heading in enumerate(layout.headings) if heading and c not in used}
+    label = layout.column("sample")
+    named = layout.column("name") is not None or several_sheets or block.tank
+    for (unit, tank), positions in owners(block, several_sheets, several_tanks).items():
+        dated = [position for position in positions if cells[block.rows[position]].strip()]
+        times = dict(zip(*_in_logged_order(block, dated, cells, clock)))
+        parts: dict[tuple[object, ...], tuple[int, Sample]] = {}
+        for position in positions:
+            row = block.rows[position]
+            own = unguard(sheet.columns[label][row].strip()) if label is not None else ""
+            sample = Sample(
+                row + 1 if sheet.turned else sheet.lines[row],
+                "-".join(filter(None, (unit, tank))) if named or tank else own,
+                times.get(position),
+                block.ppm[position],
+                block.extras[position],
+                {heading: column[row].strip() for heading, column in other.items()},
+            )
+            key = (own, sample.time) if layout.long else (row,)
+            if key in parts:
+                row, earlier = parts[key]
+                ppm, extras = _joined(earlier.ppm, sample.ppm), _joined(earlier.extras, sample.extras)
+                if not ppm or not extras:
+                    raise InputError(f"{sheet.place(block.rows[position], layout.value_columns[0])}: a gas comes twice")
+                sample = replace(earlier, ppm=ppm, extras=extras)
+            parts[key] = row, sample
+        yield from (item for item in parts.values() if not all(map(math.isnan, item[1].ppm)))
