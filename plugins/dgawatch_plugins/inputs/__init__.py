@@ -1,0 +1,1 @@
+"""Inputs: JSON messages, one gas a topic, and Modbus TCP."""

@@ -1,0 +1,1 @@
+"""Notifiers: a webhook and e-mail."""
