@@ -1,0 +1,1 @@
+"""Thirty-day forecasts of each gas by entropy-based bagging (E-Bagging)."""

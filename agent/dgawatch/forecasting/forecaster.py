@@ -1,0 +1,67 @@
+"""A trained ensemble, and the trajectory that it forecasts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from dgawatch.forecasting.bands import Bands
+from dgawatch.forecasting.features import CONTEXT_DAYS, HORIZONS, MIN_DAYS, Features, Floats, Windows, describe
+from dgawatch.forecasting.members import Arrays, MemberKind
+from dgawatch.readings import GASES
+from dgawatch.window import Array, Series
+
+FORECAST_DAYS = HORIZONS[-1]
+TOO_LITTLE_HISTORY = (
+    f"Too little history: a forecast needs a usable reading on the day just closed and on {MIN_DAYS} of the last "
+    f"{CONTEXT_DAYS} days, since any degassing."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Trajectory:
+    """[gas, day] in ppm, from the day after the series' last. A gas that cannot be forecast is NaN."""
+
+    low: Array
+    median: Array
+    high: Array
+
+
+@dataclass(frozen=True, slots=True)
+class Members:
+    """The members of one kind, and the kind's weight at each horizon."""
+
+    kind: MemberKind
+    arrays: Arrays
+    weight: Floats
+
+
+@dataclass(frozen=True, slots=True)
+class Forecaster:
+    members: Mapping[str, Members]
+    bands: Bands
+
+    def predict(self, features: Features) -> Floats:
+        """[low, median and high, row, horizon] in ppm."""
+        change = np.zeros((len(features), len(HORIZONS)), np.float32)
+        for members in self.members.values():
+            if members.weight.any():
+                each = members.kind.predict(members.arrays, features)
+                change += each.sum(0) * (members.weight / len(each))
+        low, high = self.bands.around(change, features)
+        return features.to_ppm(np.array([low, change, high]))
+
+    def forecast(self, series: Series, rate: Array | None = None, gassing_days: float = 0) -> Trajectory | None:
+        """The next 30 days, or None with TOO_LITTLE_HISTORY. `gassing_days` is the age of a standing episode."""
+        series = series.between(series.last_day - CONTEXT_DAYS + 1, series.last_day)
+        if len(series) < MIN_DAYS:
+            return None
+        features, known = describe(Windows.of(series, np.array([len(series) - 1])))
+        if not len(features):
+            return None
+        curves = np.full((3, len(GASES), FORECAST_DAYS), np.nan)
+        curves[:, known[0]] = self.predict(features) @ _BETWEEN
+        return Trajectory(*curves)
+
+
+_BETWEEN = np.array([np.interp(np.arange(1, FORECAST_DAYS + 1), HORIZONS, row) for row in np.eye(len(HORIZONS))])
