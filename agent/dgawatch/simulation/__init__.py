@@ -1,0 +1,1 @@
+"""Simulated monitors and faults, and the demonstration that plays them."""
