@@ -51,7 +51,7 @@ def _blocks(layout: Layout) -> Iterator[Block]:
     for index, (tank, columns) in enumerate(layout.tanks.items()):
         gases = [layout.sheet.columns[c] for c, gas in columns.items() if gas.key in GASES]
         empty = list(map(missing.issuperset, zip(*gases)))
-        own = [row for row in rows if not empty[row]]
+        own = rows if layout.is_export else [row for row in rows if not empty[row]]
         values = {key: [math.nan] * len(own) for key in (*GASES, *EXTRAS)}
         for c, gas in columns.items():
             column = map(numbers.__getitem__, map(layout.sheet.columns[c].__getitem__, own))

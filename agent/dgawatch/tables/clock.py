@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, tzinfo
 
 
 class Clock:
@@ -12,16 +12,11 @@ class Clock:
         self._first: dict[str, int] = {}
         self._second: dict[str, int] = {}  # only for the hour that comes twice in autumn
         for cell, stamp in stamps.items():
-            if stamp.tzinfo:
-                self._first[cell] = int(stamp.timestamp())
-                continue
-            wall = int(datetime.combine(stamp, stamp.time(), UTC).timestamp())
-            first, second = zone.utcoffset(stamp), zone.utcoffset(stamp.replace(fold=1))
-            assert first is not None and second is not None
-            # In the hour that spring skips, `first` is the offset of a clock not yet put forward.
-            self._first[cell] = wall - int(first.total_seconds())
-            if second < first:
-                self._second[cell] = wall - int(second.total_seconds())
+            local = stamp if stamp.tzinfo else datetime.combine(stamp, stamp.time(), zone)
+            # In the hour that spring skips, this takes the clock as not yet put forward.
+            first = self._first[cell] = int(local.timestamp())
+            if not stamp.tzinfo and (second := int(local.replace(fold=1).timestamp())) > first:
+                self._second[cell] = second
 
     def newest_first(self, cells: Sequence[str]) -> bool:
         times = [self._first[cell] for cell in cells if cell in self._first]

@@ -41,8 +41,10 @@ _LANGUAGES = _Languages()
 _SERIAL_EPOCH = datetime(1899, 12, 30)  # of spreadsheets
 _NOT_A_DATE = "is not a date; write it like 2024-03-14 08:00"
 _BARE_NUMBER = re.compile(r"\d+([.,]\d+)?")
+_USUAL = re.compile(r"([\d/.-]{6,10}) (\d\d?:[\d:]+)", re.ASCII)  # a short cut for most stamps
 _DATE_AND_CLOCK = re.compile(
-    r"(?P<date>.*?)(?:[\s,t_-]+(?P<clock>(?:[上下]午 ?)?\d{1,2}[:h]\d\d.*|\d{1,2} ?[ap]\.? ?m\.?"
+    r"(?P<date>.*?)(?:(?:[\s,_-]+|t)(?:(?:at|a|as|a las|um) )?"
+    r"(?P<clock>(?:[上下]午 ?)?\d{1,2}[:h]\d\d.*|\d{1,2} ?[ap]\.? ?m\.?"
     r"|(?<=\d\s)\d{1,2}\.\d\d(?:\.\d\d)?))?"
 )
 _CLOCK_AND_DATE = re.compile(r"(?P<clock>\d{1,2}:[\d:]+(?: ?[ap]m)?)[\s,]+(?P<date>.+)")
@@ -65,6 +67,9 @@ def read_stamps(cells: Collection[str], zone: tzinfo, order: DateOrder | None) -
     stamps: dict[str, datetime] = {}
     written: dict[str, tuple[str, str]] = {}
     for cell in cells:
+        if "/" in cell:
+            written[cell] = _split(cell)
+            continue
         try:
             if cell[4:5] == "-" or not (stamp := _from_number(cell.strip())):
                 stamp = datetime.fromisoformat(cell)
@@ -100,11 +105,14 @@ def _from_number(cell: str) -> datetime | None:
 
 
 def _split(cell: str) -> tuple[str, str]:
+    if usual := _USUAL.fullmatch(cell):
+        return usual[1], usual[2]
     text = cell.strip() if cell.isascii() else fold(cell)
     if not cell.isascii():
         text = re.sub("[年月]", "-", re.sub("[时時分]", ":", text)).replace("日", " ")
         text = text.rstrip(":秒 ")
     text = " ".join(text.lower().split())
+    text = re.sub(r"( \d\d:\d\d:\d\d.*)( \d{4})$", r"\2\1", text) if text[:1].isalpha() else text  # as in `date`
     match = _CLOCK_AND_DATE.fullmatch(text) or _DATE_AND_CLOCK.fullmatch(text)
     return (match["date"], match["clock"] or "") if match else (text, "")
 

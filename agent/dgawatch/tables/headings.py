@@ -129,6 +129,7 @@ def is_unit(cell: str) -> bool:
     return bool(_UNIT.fullmatch(text) or text in _SCALES or _FOREIGN_UNIT.fullmatch(text))
 
 
+@lru_cache(maxsize=4096)
 def time_heading(heading: str) -> TimeHeading | None:
     text = _spaced(heading)
     if not _TIME.search(text) or _NOT_A_STAMP.search(text):
@@ -139,6 +140,7 @@ def time_heading(heading: str) -> TimeHeading | None:
     return TimeHeading((kind, zone is None), zone)
 
 
+@lru_cache(maxsize=4096)
 def claim(heading: str, role: str) -> int | None:
     """How good a heading's claim to a role is (0 is best), or None if it has none."""
     text = " ".join(re.findall(r"[^\W_]+", _spaced(heading)))

@@ -9,6 +9,7 @@ from dgawatch.readings import GASES
 from dgawatch.tables.headings import GasHeading, claim, gas_heading, header_score, is_unit, time_heading
 from dgawatch.tables.numbers import meanings
 from dgawatch.tables.sheets import HEADER_WITHIN, Sheet
+from dgawatch.tables.writer import COLUMNS
 
 _LOOK_AT_ROWS = 200
 
@@ -28,6 +29,11 @@ class Layout:
     def value_columns(self) -> list[int]:
         return [self.long[1]] if self.long else [c for columns in self.tanks.values() for c in columns]
 
+    @property
+    def is_export(self) -> bool:
+        """In our own table even a row without gases is a reading: the monitor sent only invalid values."""
+        return self.headings == COLUMNS
+
     def top(self, column: int) -> list[str]:
         """A column's first filled cells."""
         filled = filter(str.strip, self.sheet.columns[column][self.start :])
@@ -40,7 +46,7 @@ class Layout:
             for column, heading in enumerate(self.headings)
             if (rank := claim(heading, role)) is not None
             and (cells := self.top(column))
-            and any(map(is_unit, cells)) == (role == "unit")
+            and (claim(heading, "unit") is None or any(map(is_unit, cells)) == (role == "unit"))
         ]
         return min(claims)[1] if claims else None
 
@@ -160,7 +166,7 @@ def data_rows(layout: Layout, stamps: int | None) -> list[int]:
     """The rows that hold values: no blanks, repeated headers, comments, totals or footers."""
     sheet = layout.sheet
     values = [sheet.columns[c] for c in layout.value_columns]
-    filled = map(any, zip(*values))
+    filled = map(any, zip(*(sheet.columns if layout.is_export else values)))
     rows = [row for row, has_value in enumerate(filled) if has_value and row >= layout.start]
     if stamps is None:
         doubtful = rows

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from dgawatch.errors import InputError
 from dgawatch.gases import fold
-from dgawatch.readings import NO_PPM, Ppm, Reading, Source
+from dgawatch.readings import Ppm, Reading, Source
 from dgawatch.tables.blocks import Block, read_blocks
 from dgawatch.tables.clock import Clock
 from dgawatch.tables.dates import DateOrder
@@ -50,10 +50,10 @@ def read_readings(
     series: dict[str, list[Reading]] = {}
     with _collector_paused():
         for path in paths:
-            for unit, readings in _series(path, zone, date_order, source, names):
-                series.setdefault(readings[0].transformer, []).extend(readings)
-                if unit:
-                    monitors[readings[0].transformer] = unit
+            for name, monitor, readings in _series(path, zone, date_order, source, names):
+                series.setdefault(name, []).extend(readings)
+                if monitor:
+                    monitors[name] = monitor
         notes = [f"{written!r} is read as {name!r}" for name, written in names.written.items() if name != written]
         readings = [reading for name in sorted(series) for reading in _merged(series[name], notes)]
         readings.sort(key=attrgetter("time"))
@@ -81,14 +81,17 @@ def _collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        # Freezing and thawing makes them old at once, without the three scans of growing up.
+        gc.freeze()
+        gc.unfreeze()
         if was_on:
             gc.enable()
 
 
 def _series(
     path: Path, zone: tzinfo, order: DateOrder | None, source: Source, names: Names
-) -> Iterator[tuple[str, list[Reading]]]:
-    """Each tank's readings in a file, after the name of its monitor if it shares one."""
+) -> Iterator[tuple[str, str, list[Reading]]]:
+    """Each tank in a file: its name, that of its monitor if it shares one, and its readings."""
     sheets = read_blocks(path)
     for blocks in sheets:
         for block, (cells, clock) in zip(blocks, _clocks(blocks, zone, order, required=True)):
@@ -101,7 +104,11 @@ def _series(
                 readings = [
                     Reading(name, t, block.ppm[p], block.extras[p], sources[p]) for p, t in zip(positions, times)
                 ]
-                yield names.fit(unit, place) if block.tank and len(blocks) > 1 else "", readings
+                if block.layout.long:
+                    # Moisture or oxygen logged at other times than the gases makes no reading.
+                    measured = {r.time for r in readings if not all(map(math.isnan, r.ppm))}
+                    readings = [r for r in readings if r.time in measured]
+                yield name, names.fit(unit, place) if block.tank and len(blocks) > 1 else "", readings
 
 
 def _clocks(
@@ -185,7 +192,7 @@ def _merged(readings: list[Reading], notes: list[str]) -> list[Reading]:
         " set `timezone` in the site file"
         for name, count in clashes.items()
     )
-    return [reading for reading in merged if reading.ppm != NO_PPM]
+    return merged
 
 
 def _samples(

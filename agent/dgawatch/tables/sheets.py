@@ -2,7 +2,9 @@
 
 import csv
 import io
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import islice, zip_longest
@@ -15,7 +17,7 @@ MAX_COLUMNS = 2000
 HEADER_WITHIN = 60  # rows
 _DELIMITERS = ",;\t|"
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_BATCH_ROWS = 500
+_BATCH_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,8 @@ def _text(path: Path, content: bytes, header_score: Callable[[list[str]], int]) 
         return max((header_score(row[:MAX_COLUMNS]) for row in top), default=0)
 
     def rows(delimiter: str) -> Iterator[list[str]]:
-        reader = csv.reader(text(), delimiter=delimiter, skipinitialspace=True)
+        # Without `strict`, an open quote would swallow the rest of the file into one cell.
+        reader = csv.reader(text(), delimiter=delimiter, skipinitialspace=True, strict=True)
         for row in reader:
             lines.append(reader.line_num)
             widths.append(len(row))
@@ -105,7 +108,7 @@ def _text(path: Path, content: bytes, header_score: Callable[[list[str]], int]) 
 def _columns(path: Path, rows: Iterable[Sequence[str]]) -> list[list[str]]:
     """Rows turned into padded columns. Equal cells share one string, which saves most memory."""
     columns: list[list[str]] = []
-    shared: dict[str, str] = {}
+    seen: defaultdict[int, dict[str, str]] = defaultdict(dict)
     height = 0
     remaining = iter(rows)
     while batch := list(islice(remaining, _BATCH_ROWS)):
@@ -113,14 +116,14 @@ def _columns(path: Path, rows: Iterable[Sequence[str]]) -> list[list[str]]:
             raise InputError(f"{path}: more than {MAX_COLUMNS} columns")
         parts = list(zip_longest(*batch, fillvalue=""))
         columns.extend([""] * height for _ in range(len(parts) - len(columns)))
-        for column, cells in zip_longest(columns, parts, fillvalue=[""] * len(batch)):
-            column.extend(map(shared.setdefault, cells, cells))
+        for c, (column, cells) in enumerate(zip_longest(columns, parts, fillvalue=[""] * len(batch))):
+            column.extend(map(seen[c].setdefault, cells, cells))
         height += len(batch)
     return columns
 
 
 def _workbook(path: Path, content: bytes) -> list[Sheet]:
-    from python_calamine import CalamineError, SheetTypeEnum, SheetVisibleEnum, load_workbook
+    from python_calamine import CalamineError, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum, load_workbook
 
     sheets = []
     try:
@@ -128,8 +131,13 @@ def _workbook(path: Path, content: bytes) -> list[Sheet]:
         for tab in book.sheets_metadata:
             if tab.typ != SheetTypeEnum.WorkSheet or tab.visible != SheetVisibleEnum.Visible:
                 continue
-            grid = book.get_sheet_by_name(tab.name)
+            grid = book.get_sheet_by_name(tab.name, load_merged_cells=True)
             rows = grid.to_python(skip_empty_area=False)
+            # A name or date merged down several rows is stored only in the first.
+            with suppress(MergedCellsNotSupported):
+                for (top, left), (bottom, _) in grid.merged_cell_ranges:
+                    for row in rows[top + 1 : bottom + 1]:
+                        row[left : left + 1] = rows[top][left : left + 1]
             columns = _columns(path, ([_cell_text(cell) for cell in row] for row in rows))
             sheets.append(Sheet(path, columns, range(1, len(rows) + 1), tab.name))
     except CalamineError as error:

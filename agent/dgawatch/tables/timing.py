@@ -11,8 +11,12 @@ from dgawatch.tables.headings import TimeHeading, time_heading
 from dgawatch.tables.layout import Layout
 from dgawatch.tables.numbers import CellError
 
-_CLOCK_ONLY = re.compile(r"\s*([上下]午 ?)?\d{1,2}([:：h]\d\d.*|\.\d\d(\.\d\d)?| ?[ap]m)|1 day, 0:00:00", re.IGNORECASE)
-_DATE_LIKE = re.compile(r"\s*(\d{1,4}([-/.])\w{1,4}\2\d{2,4}(?![\d.-])|\d{4}年)")
+_CLOCK_ONLY = re.compile(
+    r"\s*([上下]午 ?)?\d{1,2}([:：h]\d\d(?!.* \d+[-/.]).*|\.\d\d(\.\d\d)?| ?[ap]m)"
+    r"|1 day, 0:00:00",
+    re.IGNORECASE,
+)
+_DATE_LIKE = re.compile(r"\s*(\d{1,4}([-/.])\w{1,4}\2\d{2,4}(?![\d.-])|\d{4}年).*")
 _DAY_FRACTION = re.compile(r"0([.,]\d+)?")
 _MIDNIGHT = re.compile(r"[T ]0?0:00(:00)?$")
 _UNNAMED = TimeHeading((3, True), None)
@@ -32,9 +36,7 @@ def find_when(layout: Layout) -> list[When]:
     for c, text in enumerate(layout.headings):
         cells = [] if c in layout.value_columns else layout.top(c)
         heading = time_heading(text)
-        if (_most(cells, _CLOCK_ONLY) and (heading or all(":" in cell for cell in cells))) or (
-            heading and _most(cells, _DAY_FRACTION)
-        ):
+        if _is_clock(cells, heading):
             clocks.append(c)
         elif heading and any(re.search(r"\d\D*\d\D*\d", cell) for cell in cells):
             dates[c] = heading
@@ -45,7 +47,7 @@ def find_when(layout: Layout) -> list[When]:
     for c, heading in dates.items():
         if heading.rank == best:
             clock = min(clocks, key=lambda other: (abs(other - c), other < c), default=None)
-            if clock is not None and any(":" in _MIDNIGHT.sub("", cell) for cell in layout.top(c)):
+            if clock is not None and _has_clock(layout.top(c)):
                 clock = None
             named = time_heading(layout.headings[clock]) if clock is not None else None
             whens.append(When(c, clock, heading.zone or (named.zone if named else None)))
@@ -56,12 +58,21 @@ def find_when(layout: Layout) -> list[When]:
     if len(whens) == len(layout.tanks):
         return whens
     # Of a date and a full stamp side by side, the stamp says more.
-    return sorted(whens, key=lambda when: -len(set(layout.top(when.date))))[:1]
+    return sorted(whens, key=lambda when: not _has_clock(layout.top(when.date)))[:1]
+
+
+def _is_clock(cells: list[str], heading: TimeHeading | None) -> bool:
+    if heading:
+        return _most(cells, _CLOCK_ONLY) or _most(cells, _DAY_FRACTION)
+    return _most(cells, _CLOCK_ONLY) and all(":" in cell for cell in cells)
+
+
+def _has_clock(dates: list[str]) -> bool:
+    return any(":" in _MIDNIGHT.sub("", cell) or (cell.isdigit() and len(cell) > 8) for cell in dates)
 
 
 def _most(cells: list[str], pattern: re.Pattern[str]) -> bool:
-    match = pattern.match if pattern is _DATE_LIKE else pattern.fullmatch
-    return 2 * sum(bool(match(cell)) for cell in cells) > len(cells)
+    return 2 * sum(bool(pattern.fullmatch(cell)) for cell in cells) > len(cells)
 
 
 def read_clock(

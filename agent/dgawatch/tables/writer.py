@@ -6,6 +6,7 @@ from typing import TextIO
 
 from dgawatch.readings import EXTRAS, GASES, Reading, iso
 
+COLUMNS = ["transformer", "time", *GASES, *EXTRAS, "source"]
 # A spreadsheet runs a cell that starts with one of these as a formula, unless an apostrophe leads.
 _FORMULA_STARTS = tuple("=+-@＝＋－＠'")
 
@@ -21,7 +22,7 @@ def unguard(cell: str) -> str:
 def write_table(readings: Iterable[Reading], file: TextIO) -> None:
     """Write readings in the order given. A gas that was not measured is an empty cell."""
     table = csv.writer(file, lineterminator="\n")
-    table.writerow(["transformer", "time", *GASES, *EXTRAS, "source"])
+    table.writerow(COLUMNS)
     table.writerows(
         [guard(r.transformer), iso(r.time), *[v if v == v else "" for v in r.ppm + r.extras], r.source]
         for r in readings
