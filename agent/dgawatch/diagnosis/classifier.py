@@ -1,0 +1,86 @@
+"""The trained classifier, as plain arrays, and its predictions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dgawatch.diagnosis.arrays import Floats, sigmoid, softmax
+from dgawatch.diagnosis.fuzzy import Fusion
+from dgawatch.diagnosis.mixes import KnownMixes
+from dgawatch.diagnosis.views import Normalisation, features, separation
+from dgawatch.readings import CAUSES
+
+FAULT_TYPES = CAUSES[:6]
+FAMILIES = ("PD", "D", "T")
+FAMILY_OF = np.array([FAMILIES.index(fault.rstrip("123")) for fault in FAULT_TYPES])
+
+# One sigmoid for each level SVM, on the logarithm of a gas over its care level: at that level, past it and well past.
+LEVEL_SLOPES = np.array([[8.0], [7.0], [6.0]])
+LEVEL_CENTRES = np.log([[1.0], [1.15], [1.4]])
+
+
+@dataclass(frozen=True)
+class FaultSvms:
+    """One SVM for each fault type and view. The kernel is exp(-gamma * distance)."""
+
+    normalisation: Normalisation
+    support: Floats  # [vector, gas] shares
+    gammas: Floats  # [view]
+    duals: Floats  # [view, vector, type]
+    intercepts: Floats  # [view, type]
+
+    @cached_property
+    def _support_views(self) -> list[Floats]:
+        return features(self.support, self.normalisation, len(self.gammas))
+
+    def distances(self, mixes: Floats) -> Floats:
+        """To each hyperplane: [mix, type, view]."""
+        views = zip(features(mixes, self.normalisation, len(self.gammas)), self._support_views, self.gammas)
+        kernels = np.array([np.exp(-gamma * separation(seen, support)) for seen, support, gamma in views])
+        distances: Floats = kernels @ self.duals + self.intercepts[:, None]
+        return distances.transpose(1, 2, 0)
+
+
+@dataclass(frozen=True)
+class FaultModel:
+    """Which of the six fault types makes a mix of gases."""
+
+    svms: FaultSvms
+    fusion: Fusion
+    scale: Floats  # [type, type]: AUROC fixes neither the zero nor the scale of a fused output
+    offset: Floats
+    known: KnownMixes
+
+    def probabilities(self, mixes: Floats) -> Floats:
+        return softmax(self.fusion.fuse(self.svms.distances(mixes)) @ self.scale + self.offset)
+
+
+def level_features(relative: Floats) -> Floats:
+    """[sample, view, gas], from gases divided by their care levels."""
+    return sigmoid(LEVEL_SLOPES * (np.log(relative[:, None, :] + 1e-9) - LEVEL_CENTRES))
+
+
+@dataclass(frozen=True)
+class LevelModel:
+    """The chances of care (one minus the normal output), paper degradation and CO2 excess.
+
+    The SVMs are linear with no negative weight, and the rules are ordered, so no output falls when a gas rises.
+    """
+
+    weights: Floats  # [output, view, gas]
+    intercepts: Floats  # [output, view]
+    fusion: Fusion
+    knots: Floats  # [output, knot]: the calibration is a rising line through (fused output, chance) points
+    chances: Floats
+
+    def probabilities(self, relative: Floats) -> Floats:
+        """[sample, output]"""
+        distances = np.einsum("svg,ovg->sov", level_features(relative), self.weights) + self.intercepts
+        return np.array(list(map(np.interp, self.fusion.fuse(distances).T, self.knots, self.chances))).T
+
+
+@dataclass(frozen=True)
+class Classifier:
+    faults: FaultModel
+    levels: LevelModel
