@@ -67,6 +67,13 @@ class Decoder(Protocol):
 
 
 @runtime_checkable
+class Sampler(Protocol):
+    """A decoder that can also make up a topic and payload of the kind that it expects, for `dgawatch check`."""
+
+    def sample(self, now: int) -> tuple[str, bytes]: ...
+
+
+@runtime_checkable
 class Poller(Protocol):
     """An input that asks a device. It runs on its own thread, may block, and raises BadMessage on failure."""
 
@@ -110,6 +117,7 @@ class Inputs:
 
     def __init__(self, decoders: Sequence[Decoder], pollers: Sequence[Poller]) -> None:
         self.pollers = list(pollers)
+        self.samplers = [decoder for decoder in decoders if isinstance(decoder, Sampler)]
         self._decoders: dict[str, list[Decoder]] = {}
         for decoder in decoders:
             for topic in decoder.topics:

@@ -1,6 +1,7 @@
 """A JSON message as flat records, one a reading, keyed by dotted path. The limits on a message are kept here."""
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 from pydantic_core import from_json
@@ -66,6 +67,15 @@ def flatten(value: Any, path: str = "", beside: Record | None = None) -> Record:
 
     add(value, path, 0)
     return record
+
+
+def nest(record: Record) -> dict[str, Any]:
+    """An object that flattens to this record."""
+    message: dict[str, Any] = {}
+    for path, value in record.items():
+        *parents, last = path.split(".")
+        reduce(lambda holder, key: holder.setdefault(key, {}), parents, message)[last] = value
+    return message
 
 
 def _too_deep() -> ValueError:

@@ -36,6 +36,10 @@ class GasTopicsInput:
         self._reader = RecordReader(options, settings)
         self._meaning = lru_cache(maxsize=8192)(self._read_topic)
 
+    def sample(self, now: int) -> tuple[str, bytes]:
+        gas = self._options.gases[0]
+        return self._pattern.sample(gas=self._options.names.get(gas, gas)), b"%g" % self._options.sample_value(gas)
+
     def _read_topic(self, topic: str) -> tuple[str, Channel] | None:
         level, names = self._pattern.level(topic, "gas"), self._options.names
         for channel in CHANNELS:

@@ -1,5 +1,6 @@
 """JSON messages that each hold one or more whole readings."""
 
+import json
 from functools import lru_cache
 from math import isnan
 from operator import attrgetter
@@ -7,9 +8,9 @@ from operator import attrgetter
 from pydantic import Field
 
 from dgawatch.plugins import BadMessage
-from dgawatch.readings import Reading
+from dgawatch.readings import GASES, Reading
 from dgawatch.settings import Settings
-from dgawatch_plugins.inputs.documents import Record, records
+from dgawatch_plugins.inputs.documents import Record, nest, records
 from dgawatch_plugins.inputs.layout import FieldName, Layout, find_layout
 from dgawatch_plugins.inputs.messages import MessageOptions, RecordReader, as_reading
 from dgawatch_plugins.inputs.topic_pattern import TopicPattern, transformer_name
@@ -25,12 +26,26 @@ class JsonInput:
         readings: str | None = Field(default=None, description="The path of a list of readings.")
 
     def __init__(self, options: Options, settings: Settings) -> None:
-        pattern = TopicPattern(options.topic, options.transformer)
+        self._pattern = pattern = TopicPattern(options.topic, options.transformer)
         self.topics = [pattern.filter]
         self._options = options
+        self._zone = settings.timezone
         self._reader = RecordReader(options, settings)
         self._named_by_topic = lru_cache(maxsize=8192)(pattern.transformer)
         self._known_layout = lru_cache(maxsize=64)(self._layout)
+
+    def sample(self, now: int) -> tuple[str, bytes]:
+        """A message as the field map describes it."""
+        options, fields = self._options, self._options.fields
+        mapped = [gas for gas in GASES if fields.get(gas)]
+        values: dict[FieldName, object] = {"time": options.sample_stamp(now, self._zone)}
+        if fields.get("transformer") or not self._pattern.names_transformer:
+            values["transformer"] = "T1"
+        values.update({gas: options.sample_value(gas) for gas in mapped or GASES})
+        message = nest({path: value for field, value in values.items() if (path := fields.get(field, field))})
+        if options.readings:
+            message = nest({options.readings: [message]})
+        return self._pattern.sample(), json.dumps(message, ensure_ascii=False).encode()
 
     def decode(self, topic: str, payload: bytes, arrived: int) -> list[Reading]:
         named = None if self._options.fields.get("transformer") else self._named_by_topic(topic)

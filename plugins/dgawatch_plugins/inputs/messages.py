@@ -2,26 +2,39 @@
 
 from collections.abc import Iterable
 from math import nan
+from zoneinfo import ZoneInfo
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, field_validator
 
 from dgawatch.plugins import Section
-from dgawatch.readings import GASES, Reading
+from dgawatch.readings import GASES, Gas, Reading, iso, moment
 from dgawatch.settings import Settings
 from dgawatch_plugins.inputs.documents import Record
 from dgawatch_plugins.inputs.layout import Source
 from dgawatch_plugins.inputs.values import CHANNELS, Channel, flag_text, is_good, number, ppm_per_unit, stamp
 
 _INDEX = {channel: index for index, channel in enumerate(CHANNELS)}
+_SAMPLE_PPM = (40.2, 22.8, 0.5, 6.1, 12.4, 310, 3300)
 
 
 class MessageOptions(Section):
     topic: str
     transformer: str | None = Field(default=None, description="A name, which may hold the topic's {places}.")
     time_format: str | None = Field(default=None, description="For strptime, if not ISO 8601 or epoch time.")
-    scale: PositiveFloat | dict[Channel, PositiveFloat] = Field(default={}, description="ppm for each unit sent.")
+    scale: dict[Channel, PositiveFloat] = Field(default={}, description="ppm for each unit sent.")
     invalid: tuple[float, ...] = Field(default=(), description="Values, as sent, that mean no value.")
     good: tuple[bool | int | str, ...] = Field(default=(), description="The quality flags that mean good.")
+
+    @field_validator("scale", mode="before")
+    @classmethod
+    def _one_for_all(cls, given: object) -> object:
+        return dict.fromkeys(GASES, given) if isinstance(given, int | float) and given > 0 else given
+
+    def sample_value(self, gas: Gas) -> float:
+        return round(_SAMPLE_PPM[GASES.index(gas)] / self.scale.get(gas, 1), 6)
+
+    def sample_stamp(self, now: int, zone: ZoneInfo) -> str:
+        return moment(now).astimezone(zone).strftime(self.time_format) if self.time_format else iso(now)
 
 
 class RecordReader:
@@ -30,7 +43,7 @@ class RecordReader:
     def __init__(self, options: MessageOptions, settings: Settings) -> None:
         self._settings = settings
         self._time_format = options.time_format
-        self._scale = options.scale if isinstance(options.scale, dict) else dict.fromkeys(CHANNELS, options.scale)
+        self._scale = options.scale
         self._invalid = frozenset(options.invalid)
         self.good = frozenset(map(flag_text, options.good))
 

@@ -20,8 +20,8 @@ from dgawatch_plugins.inputs.values import stamp
 try:
     from pymodbus.client import ModbusTcpClient
     from pymodbus.exceptions import ModbusException
-    from pymodbus.pdu import ExceptionResponse
-except ImportError as missing:
+    from pymodbus.pdu import PDUexception
+except ModuleNotFoundError as missing:
     raise InputError('Modbus needs the extra: pip install "dgawatch[modbus]"') from missing
 
 # It would log each failure again, with a dump of recent frames.
@@ -109,7 +109,7 @@ class ModbusInput:
             read = client.read_holding_registers if table == "holding" else client.read_input_registers
             reply = read(start, count=count, device_id=self._options.device_id)
             asked = f"{table} registers {start} to {start + count - 1}"
-            if isinstance(reply, ExceptionResponse):
+            if isinstance(reply, PDUexception):
                 code = reply.exception_code
                 raise ValueError(f"{asked}: {_REFUSALS.get(code, 'the device refused')} (exception {code})")
             if len(reply.registers) != count:

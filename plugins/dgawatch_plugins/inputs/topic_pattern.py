@@ -40,6 +40,12 @@ class TopicPattern:
     def has(self, place: str) -> bool:
         return place in self._places
 
+    def sample(self, **levels: str) -> str:
+        """A topic that matches."""
+        given = {self._places[place]: level for place, level in levels.items()}
+        own = self.filter.split("/")
+        return "/".join(given.get(i, "T1" if level in ("+", "#") else level) for i, level in enumerate(own))
+
     def level(self, topic: str, place: str) -> str:
         return topic.split("/")[self._places[place]]
 
