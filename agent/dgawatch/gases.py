@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from difflib import get_close_matches
 from functools import lru_cache
+from itertools import pairwise
 
 # English, Spanish, Portuguese, French, German and Chinese, as `fold` leaves them.
 # "c02" and "c0" are the common slip of a zero for the letter O.
@@ -52,6 +54,16 @@ def gases_in(text: str) -> tuple[set[str], str]:
     folded = fold(text)
     keys = {match.lastgroup for match in _ANY_GAS.finditer(folded) if match.lastgroup}
     return keys, _ANY_GAS.sub(" ", folded)
+
+
+def misspelt_gas(text: str) -> str | None:
+    """The key of the gas whose name a text nearly spells, such as `Acetelene (ppm)`."""
+    words = re.findall(r"[a-z]{2,}", fold(text))
+    names = {name: key for key, spellings in _SPELLINGS.items() for name in spellings.split(", ") if len(name) > 5}
+    for phrase in (*map(" ".join, pairwise(words)), *words):
+        if close := get_close_matches(phrase, names, n=1, cutoff=0.8):
+            return names[close[0]]
+    return None
 
 
 @lru_cache(maxsize=1024)

@@ -63,6 +63,10 @@ SAME = {
     "title that names gases": "Hydrogen, methane and more; March\nExported:,2024-04-01\n\n" + HEAD + ONE + TWO,
     "blank rows, total and footer": HEAD + ONE + ",,,\n  \n" + TWO + "Total,81.2,46.3,4630.5\nPage 1 of 1\n",
     "two exports joined": HEAD + ONE + HEAD + ONE + TWO,
+    "printed pages": "Gases\nPage 1\n" + HEAD + ONE + "Gases\nPage 2\n" + HEAD + TWO,
+    "the monitor's serial number": "Serial No," + HEAD + f"X100,{ONE}X100,{TWO}",
+    "long, with paths for tags": "Name,Time,Value\n"
+    + "".join(f"DGA/{gas}/Value,{t},{v}\n" for _, t, values in CLEAN for gas, v in values.items()),
     "units row": HEAD + ",ppm,ppm,µl/l\n" + ONE + TWO,
     "dashes for units": HEAD + ",-,-,-\n" + ONE + TWO,
     "limits row": HEAD + "Alarm limit,100,120,2500\n" + ONE + TWO,
@@ -92,6 +96,7 @@ SAME = {
     "Hydrogen,ppm,40.2,41,100\nMethane,ppm,22.8,23.5,120\nCarbon dioxide,ppm,2310.5,2320,2500\n",
     "workbook": {
         "Notes": [["Hydrogen is measured hourly"]],
+        "Limits": [["Level", "H2", "CH4"], ["Care", "over 100", 120]],
         "Data": [
             ["North substation"],
             [],
@@ -133,6 +138,10 @@ REFUSED = {
     "transformer," + HEAD + "T1," + ONE + "," + TWO: "line 3, column 1: no transformer name",
     "transformer," + HEAD + "T#1," + ONE + "T/1," + TWO: "would both be named 'T_1'",
     "transformer," + HEAD + "T" * 65 + "," + ONE: "line 2, column 1: a name must have 1 to 64",
+    "time,h2,Acetelene (ppm)\n2024-03-01,40,4\n": "column 3: if 'Acetelene \\(ppm\\)' means c2h2",
+    "KKS," + HEAD + f"BAT01,{ONE}BAT01,{TWO}BAT02,{ONE}BAT02,{TWO}": "column 1: if 'KKS' names transformers",
+    "Unit 1\n" + HEAD + ONE + "\nUnit 2\n" + HEAD + TWO: "line 6.*a second table, under 'Unit 2'",
+    "time,h2\n" + "".join(f"2024-03-01,{n}\n" for n in range(6)): "5 of 6 rows repeat a stamp",
     "note," + HEAD + '"open,' + ONE + "," + TWO: "quote",
     "time,h2,ch4,co2,note\n" + ONE.strip() + ',"open\n' + TWO: "quote",
     "Fecha,Hidrógeno\n".encode("cp1252"): "CSV UTF-8",
@@ -217,7 +226,7 @@ def test_files_are_merged_and_clashes_noted(saved):
     table = read_readings(files, UTC)
     assert [r.ppm[6] for r in table.readings] == [2310.5, 2310.6, 2320]
     assert table.notes[0] == "'T#1' is read as 'T_1'"
-    assert "1 of its rows repeat an earlier stamp" in table.notes[1]
+    assert "1 of 3 rows repeat a stamp" in table.notes[1]
 
 
 def test_source(saved):

@@ -8,8 +8,9 @@ from pathlib import Path
 from dgawatch.errors import InputError
 from dgawatch.readings import EXTRAS, GASES
 from dgawatch.tables.headings import GasHeading, gas_heading, header_score
-from dgawatch.tables.layout import Layout, data_rows, find_layout
+from dgawatch.tables.layout import Layout, find_layout
 from dgawatch.tables.numbers import CellError, read_numbers
+from dgawatch.tables.rows import data_rows
 from dgawatch.tables.sheets import load_sheets
 from dgawatch.tables.timing import When, find_when
 
@@ -34,14 +35,16 @@ def read_blocks(path: Path) -> list[list[Block]]:
         raise InputError(f"{path}: the file is empty")
     if not layouts:
         raise InputError(f"{path}: no header row names a gas; expected columns such as time, h2, ch4 or Hydrogen (ppm)")
-    blocks = [found for layout in layouts if (found := [block for block in _blocks(layout) if block.rows])]
+    timed = [(layout, find_when(layout)) for layout in layouts]
+    # Beside sheets of dated readings, an undated one is a summary or a table of limits.
+    timed = [(layout, whens) for layout, whens in timed if whens] or timed
+    blocks = [found for layout, whens in timed if (found := [b for b in _blocks(layout, whens) if b.rows])]
     if not blocks:
         raise InputError(f"{path}: no gas values under the header")
     return blocks
 
 
-def _blocks(layout: Layout) -> Iterator[Block]:
-    whens = find_when(layout)
+def _blocks(layout: Layout, whens: list[When]) -> Iterator[Block]:
     rows = data_rows(layout, whens[0].date if len(whens) == 1 else None)
     numbers = _numbers(layout, rows)
     if layout.long:

@@ -21,7 +21,7 @@ _DERIVED = _words(
     r" threshold status state quality flags? units? method uncertainty temp\w* tmp flow saturation rs rh aw"
     r" relative? relativa activity dew paper pap air forecast predicted min max std\w* sd tasa taxa taux limite"
     r" alarm[ae] estado grenzwert relacion relacao rapport 速率 增量 增长 比值 注意值 报警 状态 化合物 温度"
-    r" per /.?(d|day|dia|jour|tag|h|hr|w|week|mo|month|y|yr|year|a|\d+.?[dh]) /[天日月年]"
+    r" per (ppmv?|l).?/.?(d|days?|dia|jour|tag|h|hrs?|w|week|mo|month|y|yr|year|a|\d+.?[a-z]+) /[天日月年]"
 )
 _AVERAGE = _words("avg average mean median promedio media moyenne mittel mittelwert 平均值?")
 _UNIT = _words(r"ppm[vw]? [uμ]l.?/.?l [uμ]l.l mg/kg [uμ]g/g ml/m3 v/v")
@@ -58,8 +58,12 @@ _ROLES = {
         "(主变|变压器|變壓器|设备|設備)(名称|编号|名稱)?",
         _OF + "(asset|equipment|apparatus|equipo|equipamento|equipement|activo|ativo|anlage|gerat)" + _NUMBERED,
         "(unit|unidad|unidade|unite|einheit)" + _NUMBERED,
-        "(device|monitor|name|nombre|nome|nom|bezeichnung|名称)" + _NUMBERED,
-        "serial( no| number)?|s n|(n|no|numero) de serie|seriennummer",
+        "(device|name|designation|nombre|nome|nom|bezeichnung|名称)" + _NUMBERED,
+    ],
+    # These name the transformer only where a file has several of them and no better column.
+    "identity": [
+        "(transformer |equipment )?serial" + _NUMBERED + "|s n|(n|no|numero) de serie|seriennummer",
+        "(monitor|location|bank|tag)" + _NUMBERED,
     ],
     "tank": ["(tank|phase|fase|compartment|cuba|cuve|tanque|kessel|相别|相位)" + _NUMBERED],
     "station": ["(substation|station|site|subestacion|subestacao|poste|umspannwerk|变电站)" + _NUMBERED],

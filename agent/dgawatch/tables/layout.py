@@ -1,10 +1,9 @@
-"""Where a sheet keeps things: its header, the rows of data, and each tank's columns."""
+"""Where a sheet keeps things: its header and each tank's columns."""
 
-import re
 from dataclasses import dataclass, field, replace
 
 from dgawatch.errors import InputError
-from dgawatch.gases import fold
+from dgawatch.gases import gases_in, misspelt_gas
 from dgawatch.readings import GASES
 from dgawatch.tables.headings import GasHeading, claim, gas_heading, header_score, is_unit, time_heading
 from dgawatch.tables.numbers import meanings
@@ -45,6 +44,7 @@ class Layout:
             (rank, column)
             for column, heading in enumerate(self.headings)
             if (rank := claim(heading, role)) is not None
+            and column not in (self.long or ())
             and (cells := self.top(column))
             and (claim(heading, "unit") is None or any(map(is_unit, cells)) == (role == "unit"))
         ]
@@ -90,7 +90,7 @@ def _wide(sheet: Sheet) -> Layout | None:
     gas_columns = [c for c, heading in enumerate(headings) if gas_heading(heading)]
     start = header + 1
     # Further rows of the header give units, or the formulas under the gases' names.
-    while start < sheet.height and _continues_header([sheet.columns[c][start] for c in gas_columns]):
+    while start < sheet.height and continues_header([sheet.columns[c][start] for c in gas_columns]):
         for c, cell in enumerate(sheet.row(start)):
             if cell.strip() and (c not in gas_columns or is_unit(cell)):
                 headings[c] = f"{headings[c]} ({cell})" if c in gas_columns else headings[c] or cell
@@ -99,10 +99,22 @@ def _wide(sheet: Sheet) -> Layout | None:
         headings = _with_row_above(headings, sheet.row(header - 1), gas_columns)
     layout = Layout(sheet, header, start, headings)
     tanks = _tanks(layout)
-    return replace(layout, tanks=tanks) if tanks else None
+    if not tanks:
+        return None
+    _refuse_misspelt(layout, {gas.key for columns in tanks.values() for gas in columns.values()})
+    return replace(layout, tanks=tanks)
 
 
-def _continues_header(cells: list[str]) -> bool:
+def _refuse_misspelt(layout: Layout, found: set[str]) -> None:
+    """Passing over such a column would leave a gas unwatched, and nobody the wiser."""
+    for c, heading in enumerate(layout.headings):
+        key = None if gases_in(heading)[0] else misspelt_gas(heading[:200])
+        if key in GASES and key not in found and any(map(meanings, layout.top(c))):
+            place = layout.sheet.place(layout.header, c)
+            raise InputError(f"{place}: if {heading!r} means {key}, head it so; if not, remove the column")
+
+
+def continues_header(cells: list[str]) -> bool:
     words = [cell for cell in cells if cell.strip()]
     return bool(words) and all(is_unit(cell) or gas_heading(cell) for cell in words)
 
@@ -147,72 +159,10 @@ def _checked(layout: Layout, columns: dict[int, GasHeading]) -> dict[int, GasHea
             raise InputError(f"{where} {gas.unit_problem}; give it in ppm")
         if not gas.unit_problem:
             earlier = first.setdefault(gas.key, c)
-            if layout.sheet.columns[earlier][layout.start :] != layout.sheet.columns[c][layout.start :]:
+            one, other = (layout.sheet.columns[i][layout.start :] for i in (earlier, c))
+            if gas.key in GASES and one != other:
                 raise InputError(
                     f"{where} is the same gas as {layout.headings[earlier]!r} in column {earlier + 1};"
                     " remove one, or put each tank's name first, like 'Red: H2'"
                 )
     return {c: columns[c] for c in first.values()}
-
-
-_SUMMARY = re.compile(
-    r"((grand|sub) ?)?(totals?|sum|average|avg|mean|median|min(imum|imo)?|max(imum|imo)?|count|std\.? ?dev\w*"
-    r"|(\w+ )*limits?( \w+)*|promedio|media|moyenne|summe|gesamt|mittelwert|limites?|grenzwerte?"
-    r"|合计|总计|平均值?|最大值|最小值|注意值)\W*"
-)
-
-
-def data_rows(layout: Layout, stamps: int | None) -> list[int]:
-    """The rows that hold values: no blanks, repeated headers, comments, totals or footers."""
-    sheet = layout.sheet
-    values = [sheet.columns[c] for c in layout.value_columns]
-    filled = map(any, zip(*(sheet.columns if layout.is_export else values)))
-    rows = [row for row, has_value in enumerate(filled) if has_value and row >= layout.start]
-    if stamps is None:
-        doubtful = rows
-    else:
-        column = sheet.columns[stamps]
-        undated = {cell for cell in set(column) if not cell[:1].isdigit()}
-        doubtful = [row for row in rows if column[row] in undated] if undated else []
-    dropped = {row for row in doubtful if _is_furniture(layout, row, stamps)}
-    rows = [row for row in rows if row not in dropped] if dropped else rows
-    _check_widths(layout, rows)
-    return rows
-
-
-def _is_furniture(layout: Layout, row: int, stamps: int | None) -> bool:
-    cells = layout.sheet.row(row)
-    if stamps is not None and re.search(r"\d", cells[stamps]) and not cells[stamps].startswith("#"):
-        return False
-    words = [fold(cell) for cell in cells if cell.strip()]
-    values = [cells[c] for c in layout.value_columns if cells[c].strip()]
-    if not values or cells == layout.sheet.row(layout.header) or _continues_header(values):
-        return True
-    if stamps is not None and any(map(_SUMMARY.fullmatch, words)):
-        return True
-    if words[0].startswith("# ") or _SUMMARY.fullmatch(words[0]):
-        return True
-    return not any(re.search(r"\d", cell) and meanings(cell) for cell in values) and (
-        len(words) == 1 or set(values) <= {"-"} or stamps is not None
-    )
-
-
-def _check_widths(layout: Layout, rows: list[int]) -> None:
-    """A row that is longer than the header has its values under the wrong gases."""
-    sheet = layout.sheet
-    if not sheet.widths or not rows:
-        return
-    width = sheet.widths[layout.header]
-    for c in range(width, len(sheet.columns)):
-        for row in rows:
-            if sheet.columns[c][row].strip():
-                raise InputError(
-                    f"{sheet.place(row, c)}: more cells than the header's {width};"
-                    f" a value that holds {sheet.delimiter!r} needs quotes"
-                )
-    last = rows[-1]
-    if sheet.unterminated and last == sheet.height - 1 and sheet.widths[last] <= max(layout.value_columns):
-        raise InputError(
-            f"{sheet.place(last, sheet.widths[last] - 1)}: the file stops in the middle of a row;"
-            " export it again or remove that line"
-        )

@@ -7,6 +7,7 @@ from dgawatch.gases import fold
 from dgawatch.readings import check_name
 from dgawatch.tables.blocks import Block
 from dgawatch.tables.headings import slug
+from dgawatch.tables.layout import Layout
 from dgawatch.tables.writer import unguard
 
 # Tabs that continue one history, as opposed to tabs named after transformers.
@@ -16,10 +17,17 @@ _PERIOD_OR_DEFAULT = re.compile(
 )
 
 
+def name_column(layout: Layout) -> int | None:
+    name, identity = layout.column("name"), layout.column("identity")
+    if name is None and identity is not None and len(set(layout.sheet.columns[identity][layout.start :]) - {""}) > 1:
+        return identity
+    return name
+
+
 def owners(block: Block, several_sheets: bool, several_tanks: bool) -> dict[tuple[str, str], list[int]]:
     """Positions in the block, by the transformer (blank if its cell is) and its tank's label."""
     layout, sheet = block.layout, block.layout.sheet
-    name, tank, station = (layout.column(role) for role in ("name", "tank", "station"))
+    name, tank, station = name_column(layout), layout.column("tank"), layout.column("station")
     parts = [c for c in (station, name, tank) if c is not None]
     groups: dict[tuple[str, ...], list[int]] = {}
     cells = zip(*(map(sheet.columns[c].__getitem__, block.rows) for c in parts)) if parts else [()] * len(block.rows)

@@ -3,7 +3,6 @@
 import gc
 import math
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -13,11 +12,12 @@ from pathlib import Path
 
 from dgawatch.errors import InputError
 from dgawatch.gases import fold
-from dgawatch.readings import Ppm, Reading, Source
+from dgawatch.readings import Ppm, Reading, Source, iso
 from dgawatch.tables.blocks import Block, read_blocks
 from dgawatch.tables.clock import Clock
 from dgawatch.tables.dates import DateOrder
-from dgawatch.tables.names import Names, owners
+from dgawatch.tables.mixing import refuse_unnamed_units
+from dgawatch.tables.names import Names, name_column, owners
 from dgawatch.tables.timing import When, read_clock
 from dgawatch.tables.writer import unguard
 
@@ -94,9 +94,10 @@ def _series(
     """Each tank in a file: its name, that of its monitor if it shares one, and its readings."""
     sheets = read_blocks(path)
     for blocks in sheets:
+        refuse_unnamed_units(blocks)
         for block, (cells, clock) in zip(blocks, _clocks(blocks, zone, order, required=True)):
             sources = _sources(block, source)
-            column = block.layout.column("name") or 0
+            column = name_column(block.layout) or 0
             for (unit, tank), positions in owners(block, len(sheets) > 1, len(blocks) > 1).items():
                 place = block.layout.sheet.place(block.rows[positions[0]], column)
                 name = names.fit(f"{unit}-{tank}" if unit and tank else unit, place)
@@ -177,7 +178,7 @@ def _merged(readings: list[Reading], notes: list[str]) -> list[Reading]:
     """One tank's readings in time order, with copies dropped and the parts of one reading joined."""
     readings.sort(key=attrgetter("time", "source"))
     merged: list[Reading] = []
-    clashes: Counter[str] = Counter()
+    clashes: list[int] = []
     last = None
     for reading in readings:
         if last and last.time == reading.time and last.source == reading.source:
@@ -185,13 +186,16 @@ def _merged(readings: list[Reading], notes: list[str]) -> list[Reading]:
             if ppm and extras:
                 merged[-1] = last = Reading(last.transformer, last.time, ppm, extras, last.source)
                 continue
-            clashes[reading.transformer] += 1
+            clashes.append(reading.time)
         merged.append(last := reading)
-    notes.extend(
-        f"{name}: {count} of its rows repeat an earlier stamp with other values; if the stamps are local time,"
-        " set `timezone` in the site file"
-        for name, count in clashes.items()
-    )
+    if clashes:
+        what = f"{merged[0].transformer}: {len(clashes)} of {len(merged)} rows repeat a stamp with other values"
+        if len(clashes) > max(2, len(merged) // 10):
+            raise InputError(
+                f"{what}, first {iso(clashes[0])}; if they are of several transformers, name those in a column"
+                " headed `transformer`; if not, give each row its time of day"
+            )
+        notes.append(f"{what}, first {iso(clashes[0])}; if that is a clock change, set `timezone` in the site file")
     return merged
 
 
@@ -202,7 +206,7 @@ def _samples(
     used = {*layout.value_columns, *(layout.long or ()), *((block.when.date, block.when.clock) if block.when else ())}
     other = {fold(heading): sheet.columns[c] for c, heading in enumerate(layout.headings) if heading and c not in used}
     label = layout.column("sample")
-    named = layout.column("name") is not None or several_sheets or block.tank
+    named = name_column(layout) is not None or several_sheets or block.tank
     for (unit, tank), positions in owners(block, several_sheets, several_tanks).items():
         dated = [position for position in positions if cells[block.rows[position]].strip()]
         times = dict(zip(*_in_logged_order(block, dated, cells, clock)))
