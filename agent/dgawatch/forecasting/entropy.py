@@ -28,6 +28,11 @@ def sample_entropy(sequences: Floats, tolerance: float, length: int = 2) -> Arra
     return np.maximum(entropy, 0)
 
 
-def draw_subset(information: Array, size: int, rng: np.random.Generator) -> Indices:
-    """The `size` samples with the greatest r·p, for r uniform and p by equation 14."""
-    return np.argsort(-rng.random(len(information)) * information / information.sum())[:size]
+def draw_subset(information: Array, blocks: Indices, size: int, rng: np.random.Generator) -> Indices:
+    """The `size` samples with the greatest r·p, for r uniform and p by equation 14.
+
+    Samples of one block share their r. Windows a day apart are nearly copies, so with an r each, no window would
+    really be out of the bag.
+    """
+    chance = rng.random(blocks.max() + 1)[blocks]
+    return np.argsort(-chance * information / information.sum(), kind="stable")[:size]

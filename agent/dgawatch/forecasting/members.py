@@ -3,9 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from dgawatch.forecasting.features import Features, Floats
 
 Arrays = Mapping[str, Floats]
+
+PIECE_ROWS = 128
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +19,7 @@ class Samples:
     features: Features
     change: Floats  # [row, horizon], as Features.to_change gives it; 0 where the weight is 0
     weight: Floats  # [row, horizon], 1 on average; 0 where there is no target
+    share: float  # of the pool's windows; a learner that takes only the first rows takes more of a larger share
     start: Arrays | None = None  # in a refit, this member of the starting model, for a kind that can go on from it
 
 
@@ -28,3 +33,8 @@ class MemberKind:
 
     fit: Callable[[Samples, int], Arrays]
     predict: Callable[[Arrays, Features], Floats]
+
+    def each(self, arrays: Arrays, features: Features) -> Floats:
+        """`predict`, a few rows at a time, which keeps a kernel matrix small."""
+        pieces = (features[first : first + PIECE_ROWS] for first in range(0, len(features), PIECE_ROWS))
+        return np.concatenate([self.predict(arrays, piece) for piece in pieces], 1)

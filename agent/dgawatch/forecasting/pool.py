@@ -49,9 +49,9 @@ def targets(series: Series) -> Floats:
     return truth
 
 
-def gather(fleet: Sequence[Series], most: int, rng: np.random.Generator, since: int = 0) -> Pool | None:
+def gather(fleet: Sequence[Series], most: int, rng: np.random.Generator, since: int | Sequence[int] = 0) -> Pool | None:
     """At most `most` windows that end on day `since` or later and have a target. None if there are none."""
-    fleet_origins = [_origins(series, since) for series in fleet]
+    fleet_origins = [_origins(series, first) for series, first in zip(fleet, np.broadcast_to(since, len(fleet)))]
     starts = np.cumsum([0, *map(len, fleet_origins)])
     kept = rng.permutation(starts[-1]) < most
     parts, count = [], 0

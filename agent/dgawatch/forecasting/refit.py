@@ -81,4 +81,4 @@ def _judge(group: str, candidate: Forecaster, incumbent: Forecaster, trial: Pool
 def _losses(forecaster: Forecaster, trial: Pool) -> Array:
     low, median, high = forecaster.predict(trial.features)
     losses = np.abs(trial.truth - median), band_loss(trial.truth, low, high)
-    return np.array([relative_loss(trial, loss) for loss in losses])
+    return np.array([relative_loss(trial, loss)[:, 0] for loss in losses])

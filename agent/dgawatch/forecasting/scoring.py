@@ -8,22 +8,28 @@ from dgawatch.forecasting.track import STILL_PPM
 from dgawatch.readings import GASES
 from dgawatch.window import Array
 
+_ONCE = np.ones((1, 1))
 
-def relative_loss(pool: Pool, loss: Floats, rows: Indices | slice = slice(None)) -> Array:
-    """For each horizon, a [row, horizon] loss over the last value's error: the geometric mean over tanks and gases.
 
-    NaN for a horizon with no target, or at which no gas moved.
+def relative_loss(pool: Pool, loss: Floats, block: Indices | int = 0, times: Array = _ONCE) -> Array:
+    """A [row, horizon] loss over the last value's error, as the geometric mean over tanks and gases.
+
+    `times` says how often each row's `block` counts, as [resample, block]; the result is [horizon, resample].
+    It is NaN for a horizon with no target, or at which no gas moved.
     """
-    naive = np.abs(pool.truth - pool.features.recent[:, :1])[rows]
-    series = (pool.unit[pool.window] * len(GASES) + pool.gas)[rows]
-    ratios = []
-    for own, last in zip(loss[rows].T, naive.T):
-        present = ~np.isnan(last)
-        count, own_sum, last_sum = (np.bincount(series[present], by) for by in (None, own[present], last[present]))
-        moving = last_sum > STILL_PPM * count
-        logs = np.log(np.maximum(own_sum[moving] / last_sum[moving], 0.001))
-        ratios.append(np.exp(logs.mean()) if len(logs) else np.nan)
-    return np.array(ratios)
+    naive = np.abs(pool.truth - pool.features.recent[:, :1])
+    _, series = np.unique(pool.unit[pool.window] * len(GASES) + pool.gas, return_inverse=True)
+    sums = np.zeros((series.max() + 1, times.shape[1], 3, naive.shape[1]))
+    np.add.at(
+        sums,
+        (series, np.broadcast_to(block, series.shape)),
+        np.nan_to_num(np.stack([~np.isnan(naive), loss, naive], 1)),
+    )
+    count, own, last = sums.transpose(2, 0, 3, 1) @ times.T
+    moving = last > STILL_PPM * count
+    with np.errstate(invalid="ignore", divide="ignore"):
+        ratio: Array = np.exp(np.log(np.maximum(own / last, 0.001)).sum(0, where=moving) / moving.sum(0))
+    return ratio
 
 
 def band_loss(truth: Floats, low: Floats, high: Floats) -> Floats:

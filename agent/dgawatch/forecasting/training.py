@@ -7,7 +7,7 @@ import numpy as np
 
 from dgawatch.forecasting.bands import fit_bands
 from dgawatch.forecasting.entropy import draw_subset
-from dgawatch.forecasting.features import HORIZONS, Features, Floats, Indices
+from dgawatch.forecasting.features import HORIZONS, Floats, Indices
 from dgawatch.forecasting.forecaster import Forecaster, Members
 from dgawatch.forecasting.members import Arrays, MemberKind, Samples
 from dgawatch.forecasting.pool import Pool
@@ -15,6 +15,7 @@ from dgawatch.window import Array
 
 MEMBERS = 10
 SHARE = 1 / 3  # the paper's 400 of 1,200
+BLOCK_DAYS, MIN_BLOCKS = 30, 24
 MOST_JUDGED = 40_000
 MOST_JUDGED_IN_REFIT = 2_500
 START_ROWS = 2_500  # how much the starting model's combination counts in a refit
@@ -33,11 +34,12 @@ def train(pool: Pool, information: Array, recipe: Recipe, seed: int) -> Forecast
     rng, start, change = np.random.default_rng(seed), recipe.start, pool.change
     offered = np.flatnonzero(information)
     size = max(round(recipe.share * len(offered)), 1)
-    subsets = [rng.permutation(pool.rows(draw_subset(information, size, rng))) for _ in range(recipe.members)]
+    blocks = (pool.day - pool.day.min()) // min(BLOCK_DAYS, np.ptp(pool.day) // MIN_BLOCKS + 1)
+    subsets = [rng.permutation(pool.rows(draw_subset(information, blocks, size, rng))) for _ in range(recipe.members)]
     weight = pool.weight / np.maximum(pool.weight.mean(0), 1e-6)
     fitted: dict[str, list[Arrays]] = {name: [] for name in recipe.kinds}
     for number, rows in enumerate(subsets):
-        subset = pool.features[rows], change[rows], weight[rows]
+        subset = pool.features[rows], change[rows], weight[rows], recipe.share
         for name, kind in recipe.kinds.items():
             fitted[name].append(kind.fit(Samples(*subset, _member(start, name, number)), int(rng.integers(2**31))))
     arrays = {name: {key: np.stack([one[key] for one in each]) for key in each[0]} for name, each in fitted.items()}
@@ -45,7 +47,9 @@ def train(pool: Pool, information: Array, recipe: Recipe, seed: int) -> Forecast
     most = MOST_JUDGED_IN_REFIT if start else MOST_JUDGED
     judged, unseen = _out_of_bag(rng.permutation(pool.rows(offered))[:most], subsets)
     features = pool.features[judged]
-    votes = np.stack([_vote(kind, arrays[name], features, unseen) for name, kind in recipe.kinds.items()])
+    votes = np.stack(
+        [(kind.each(arrays[name], features) * unseen[..., None]).sum(0) for name, kind in recipe.kinds.items()]
+    )
     shares = _combination(votes, change[judged], weight[judged])
     if start and set(start.members) == set(recipe.kinds):
         rows_with_target = (weight[judged] > 0).sum(0)
@@ -73,12 +77,6 @@ def _out_of_bag(rows: Indices, subsets: list[Indices]) -> tuple[Indices, Floats]
         unseen[:] = 1
     some = unseen.any(0)
     return rows[some], unseen[:, some] / unseen[:, some].sum(0)
-
-
-def _vote(kind: MemberKind, arrays: Arrays, features: Features, unseen: Floats) -> Floats:
-    # A few rows at a time keep a kernel matrix in the processor's cache.
-    parts = [slice(first, first + 128) for first in range(0, len(features), 128)]
-    return np.concatenate([(kind.predict(arrays, features[part]) * unseen[:, part, None]).sum(0) for part in parts])
 
 
 def _combination(votes: Floats, change: Floats, weight: Floats) -> Floats:

@@ -7,7 +7,7 @@ from dgawatch.forecasting.members import Arrays, MemberKind, Samples
 
 WINDOWS = np.array([6, 12, 24, 48])
 SHRINKAGES = np.linspace(0, 1, 11, dtype=np.float32)
-MOST_ROWS = 600
+ROWS = 1800  # for a model of the whole pool
 MOST_GROWTH = 0.1  # a day
 
 _AGO = np.arange(WINDOWS.max())
@@ -30,9 +30,10 @@ def extrapolate(recent: Floats) -> Floats:
 
 
 def fit(samples: Samples, seed: int) -> Arrays:
-    features = samples.features[:MOST_ROWS]
+    most = round(ROWS * samples.share)
+    features = samples.features[:most]
     tried = SHRINKAGES[:, None, None, None] * features.to_change(extrapolate(features.recent))
-    loss = np.einsum("swrh,rh->hsw", np.abs(tried - samples.change[:MOST_ROWS]), samples.weight[:MOST_ROWS])
+    loss = np.einsum("swrh,rh->hsw", np.abs(tried - samples.change[:most]), samples.weight[:most])
     shrinkage = np.zeros((len(WINDOWS), len(HORIZONS)), np.float32)
     for horizon, losses in enumerate(loss):
         best, window = np.unravel_index(losses.argmin(), losses.shape)

@@ -5,7 +5,7 @@ import numpy as np
 from dgawatch.forecasting.features import HORIZONS, Features, Floats
 from dgawatch.forecasting.members import Arrays, MemberKind, Samples
 
-ROWS = 250  # fitting grows with the square of this, and every forecast with its first power
+ROWS = 750  # for a model of the whole pool; fitting grows with the square of this, and forecasting in step with it
 COST = 2.0
 EPSILON = 0.05
 GAMMA = 0.004
@@ -15,14 +15,15 @@ def fit(samples: Samples, seed: int) -> Arrays:
     from sklearn import config_context
     from sklearn.svm import SVR
 
-    x = samples.features.values[:ROWS]
-    vectors = np.zeros((x.shape[1], ROWS), np.float32)
+    most = round(ROWS * samples.share)
+    x = samples.features.values[:most]
+    vectors = np.zeros((x.shape[1], most), np.float32)
     vectors[:, : len(x)] = x.T
     squares = (vectors**2).sum(0, keepdims=True)
     kernel = _kernel(x, vectors, squares).astype(float)
-    duals, bias = np.zeros((ROWS, len(HORIZONS)), np.float32), np.zeros((1, len(HORIZONS)), np.float32)
+    duals, bias = np.zeros((most, len(HORIZONS)), np.float32), np.zeros((1, len(HORIZONS)), np.float32)
     for horizon in range(len(HORIZONS)):
-        rows = np.flatnonzero(samples.weight[:ROWS, horizon])
+        rows = np.flatnonzero(samples.weight[:most, horizon])
         if len(rows):
             model = SVR(kernel="precomputed", C=COST, epsilon=EPSILON, tol=0.01)
             with config_context(assume_finite=True, skip_parameter_validation=True):
