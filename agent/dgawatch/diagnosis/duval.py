@@ -19,17 +19,6 @@ ETHYLENE_BORDERS: dict[Oil, tuple[int, int, int]] = {
     "silicone": (9, 16, 46),
 }
 
-# For drawing: vertices as percentages of TRIANGLE_1_GASES.
-TRIANGLE_1_ZONES: dict[str, tuple[Percentages, ...]] = {
-    "PD": ((100, 0, 0), (98, 2, 0), (98, 0, 2)),
-    "T1": ((98, 0, 2), (98, 2, 0), (80, 20, 0), (76, 20, 4), (96, 0, 4)),
-    "T2": ((80, 20, 0), (50, 50, 0), (46, 50, 4), (76, 20, 4)),
-    "T3": ((50, 50, 0), (0, 100, 0), (0, 85, 15), (35, 50, 15)),
-    "D1": ((87, 0, 13), (64, 23, 13), (0, 23, 77), (0, 0, 100)),
-    "D2": ((64, 23, 13), (47, 40, 13), (31, 40, 29), (0, 71, 29), (0, 23, 77)),
-    "DT": ((96, 0, 4), (46, 50, 4), (35, 50, 15), (0, 85, 15), (0, 71, 29), (31, 40, 29), (47, 40, 13), (87, 0, 13)),
-}
-
 PENTAGON_GASES = (H2, C2H6, CH4, C2H4, C2H2)
 PENTAGON_CORNERS: tuple[Point, ...] = ((0, 40), (-38, 12.4), (-23.5, -32.4), (23.5, -32.4), (38, 12.4))
 _AXES = [(cos(radians(angle)), sin(radians(angle))) for angle in (90, 162, 234, 306, 18)]
@@ -71,6 +60,21 @@ def triangle_1(ppm: Ppm, oil: Oil = "mineral") -> str | None:
     if c2h2 >= 13 and c2h4 < d1_d2:
         return "D1"
     return "D2" if c2h2 >= 29 or (c2h2 >= 13 and c2h4 < 40) else "DT"
+
+
+def triangle_zones(oil: Oil = "mineral") -> dict[str, tuple[Percentages, ...]]:
+    """For drawing: each zone's vertices, as percentages of TRIANGLE_1_GASES."""
+    d1_d2, t1_t2, t2_t3 = ETHYLENE_BORDERS[oil]
+    zones = {  # as (ethylene, acetylene)
+        "PD": [(0, 0), (2, 0), (0, 2)],
+        "T1": [(0, 2), (2, 0), (t1_t2, 0), (t1_t2, 4), (0, 4)],
+        "T2": [(t1_t2, 0), (t2_t3, 0), (t2_t3, 4), (t1_t2, 4)],
+        "T3": [(100, 0), (t2_t3, 0), (t2_t3, 15), (85, 15)],
+        "D1": [(0, 13), (d1_d2, 13), (d1_d2, 100 - d1_d2), (0, 100)],
+        "D2": [(d1_d2, 13), (40, 13), (40, 29), (71, 29), (d1_d2, 100 - d1_d2)],
+        "DT": [(0, 4), (t2_t3, 4), (t2_t3, 15), (85, 15), (71, 29), (40, 29), (40, 13), (0, 13)],
+    }
+    return {zone: tuple((100 - c2h4 - c2h2, c2h4, c2h2) for c2h4, c2h2 in points) for zone, points in zones.items()}
 
 
 def triangle_4(ppm: Ppm) -> str | None:

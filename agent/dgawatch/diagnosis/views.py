@@ -12,10 +12,16 @@ from dgawatch.readings import C2H2, C2H4, C2H6, CH4, FAULT_GASES, H2
 SVMS = 3
 TRACE = 3e-4  # added to every share, so that a ratio to an absent gas is finite
 
-# Where IEC 60599 and Rogers divide their three ratios.
-_BORDERS = [(C2H2, C2H4, at) for at in (0.1, 1, 3)] + [(CH4, H2, at) for at in (0.1, 1)]
-_BORDERS += [(C2H4, C2H6, at) for at in (1, 3)]
-_ABOVE, _BELOW, _AT = (np.array(column) for column in zip(*_BORDERS))
+# Where the ratio methods divide their ratios, and the weight of each: IEC and Rogers, then Doernenburg.
+_BORDERS = [
+    *((C2H2, C2H4, at, 0.5) for at in (0.1, 1, 3)),
+    *((CH4, H2, at, 0.5) for at in (0.1, 1)),
+    *((C2H4, C2H6, at, 0.5) for at in (1, 3)),
+    (C2H2, CH4, 0.3, 0.3),
+    (C2H6, C2H2, 0.4, 0.3),
+]
+_ABOVE, _BELOW, _AT, _WEIGHT = (np.array(column) for column in zip(*_BORDERS))
+BORDER_SLOPE = 12
 _FIRST, _SECOND = np.array(list(combinations(FAULT_GASES, 2))).T
 _TRIANGLES = np.array([[CH4, C2H4, C2H2], [H2, CH4, C2H6], [CH4, C2H4, C2H6]])
 
@@ -40,13 +46,8 @@ class Normalisation:
         return cls(1.5 / (logs.std(axis=0) + 0.1), np.median(logs, axis=0))
 
 
-def _codes(mixes: Floats, sharpness: float) -> Floats:
-    logs = np.log(mixes + TRACE)
-    return sigmoid(sharpness * (logs[:, _ABOVE] - logs[:, _BELOW] - np.log(_AT)))
-
-
-def _ratio_codes(mixes: Floats, _: Normalisation) -> Floats:
-    return np.hstack([0.5 * _codes(mixes, 12), np.sqrt(mixes)])
+def _roots(mixes: Floats, _: Normalisation) -> Floats:
+    return np.sqrt(mixes)
 
 
 def _triangles(mixes: Floats, _: Normalisation) -> Floats:
@@ -64,26 +65,29 @@ def _log_ratios(mixes: Floats, _: Normalisation) -> Floats:
     return sigmoid(logs[:, _FIRST] - logs[:, _SECOND])
 
 
-def _roots(mixes: Floats, _: Normalisation) -> Floats:
-    return np.sqrt(mixes)
+def _hydrocarbons(mixes: Floats, _: Normalisation) -> Floats:
+    return np.sqrt(shares(mixes[:, CH4:] + TRACE))
 
 
 VIEWS: dict[str, Callable[[Floats, Normalisation], Floats]] = {
-    "ratio codes": _ratio_codes,
+    "shares": _roots,
     "triangles": _triangles,
     "sigmoids": _sigmoids,
     "log ratios": _log_ratios,
-    "shares": _roots,
+    "hydrocarbons": _hydrocarbons,
 }
 """A classifier of n SVMs uses the first n."""
 
 
 def features(mixes: Floats, fitted: Normalisation, count: int) -> list[Floats]:
-    return [view(mixes, fitted) for view in list(VIEWS.values())[:count]]
+    """Each view, with the side of each ratio border that the mix lies on. Every view is worse without those."""
+    logs = np.log(mixes + TRACE)
+    sides = _WEIGHT * sigmoid(BORDER_SLOPE * (logs[:, _ABOVE] - logs[:, _BELOW] - np.log(_AT)))
+    return [np.concatenate([sides, view(mixes, fitted)], axis=1) for view in list(VIEWS.values())[:count]]
 
 
 def separation(these: Floats, those: Floats) -> Floats:
     """Euclidean distances [these, those]."""
-    squares = np.einsum("ij,ij->i", these, these)[:, None] + np.einsum("ij,ij->i", those, those) - 2 * these @ those.T
+    squares = np.einsum("ij,ij->i", these, these)[:, None] + np.einsum("ij,ij->i", those, those) - (2 * these) @ those.T
     apart: Floats = np.sqrt(np.abs(squares))
     return apart

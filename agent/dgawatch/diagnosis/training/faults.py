@@ -15,8 +15,8 @@ from dgawatch.diagnosis.training.cases import Cases
 from dgawatch.diagnosis.training.genetic import tune
 from dgawatch.diagnosis.views import Normalisation, features, separation
 
-PENALTY = 1.5  # the SVMs' C
-SHARPNESS = 2.0  # gamma, times the mean distance between cases
+SLACK = 1.0  # 1 / 2C
+SHARPNESS = 1.0  # gamma, times the mean distance between cases
 CASES_A_CLUSTER, MOST_CLUSTERS = 6, 40
 
 
@@ -45,9 +45,14 @@ def _outputs(cases: Cases) -> Iterator[tuple[int, Ints]]:
 
 
 def machines(cases: Cases, kernel: Floats) -> list[tuple[SVC, Ints]]:
-    """One view's fitted SVM for each fault type, with the rows it was fitted to."""
+    """One view's fitted SVM for each fault type, with the rows it was fitted to.
+
+    The hinge loss is squared, which is a hard margin with the slack added to the kernel's diagonal. Under the plain
+    hinge, doubtful and hopeless cases all lie at -1, and a distance ranks them poorly.
+    """
+    kernel = kernel + SLACK * np.eye(len(kernel))
     return [
-        (SVC(kernel="precomputed", C=PENALTY).fit(kernel[np.ix_(rows, rows)], cases.allowed[rows, fault]), rows)
+        (SVC(kernel="precomputed", C=1e3).fit(kernel[np.ix_(rows, rows)], cases.allowed[rows, fault]), rows)
         for fault, rows in _outputs(cases)
     ]
 
@@ -77,5 +82,6 @@ def _known_mixes(cases: Cases, seed: int) -> KnownMixes:
     # A few cases understate a cluster's width, and laboratories differ by 15%.
     spreads = np.array([cluster.std(axis=0) for cluster in clusters]) + 0.15 * centres + 0.002
     weights = np.array([len(cluster) / len(cases) for cluster in clusters])
-    reach = np.quantile(separation(np.sqrt(cases.mixes), np.sqrt(centres)).min(axis=1), 0.98)
+    # New cases lie farther from the centres than those that placed them.
+    reach = 1.3 * np.quantile(separation(np.sqrt(cases.mixes), np.sqrt(centres)).min(axis=1), 0.98)
     return KnownMixes(centres, spreads, weights, np.array(max(reach, 0.1)), cases.ppm[:, :5].sum(axis=1).max())
