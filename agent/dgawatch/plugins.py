@@ -4,6 +4,7 @@ A plugin is a class named by an entry point. Its `Options` model checks its tabl
 as `Plugin(options, settings)`, which must open no connection.
 """
 
+import struct
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from dgawatch.errors import InputError, explain
 from dgawatch.payloads import ALARMS, SEVERITIES, AlarmKind, Event, EventKind, Severity
-from dgawatch.readings import Name, Part, Reading, check_name
+from dgawatch.readings import EXTRAS, GASES, Name, Part, Reading, check_name
 from dgawatch.settings import Settings
 from dgawatch.settings.plugins import PluginTable
 from dgawatch.settings.secret import Secret
@@ -40,6 +41,8 @@ __all__ = [
 MAX_MESSAGE_BYTES = 1 << 20
 MAX_TOPIC_LENGTH = 1024
 MAX_REASON_LENGTH = 400
+LAST_STAMP = 253_402_214_400  # 9999-12-31: later ones cannot be written as a date
+_VALUES = struct.Struct(f"{len(GASES + EXTRAS)}d")
 
 
 class BadMessage(Exception):
@@ -67,7 +70,7 @@ class Decoder(Protocol):
 
 
 @runtime_checkable
-class Sampler(Protocol):
+class Sampler(Decoder, Protocol):
     """A decoder that can also make up a topic and payload of the kind that it expects, for `dgawatch check`."""
 
     def sample(self, now: int) -> tuple[str, bytes]: ...
@@ -147,17 +150,47 @@ class Inputs:
                 problem = problem or bad
             except Exception as error:  # a plugin's bug must not stop the messages behind this one
                 problem = problem or BadMessage(f"{type(decoder).__name__} failed: {error!r}")
-        try:
-            for entry in found:
-                _checked_name((entry.reading if isinstance(entry, Part) else entry).transformer)
-        except InputError as error:
-            raise BadMessage(str(error)) from None
+        _require_storable(found)
         if problem:
             raise BadMessage(problem.reason, problem.transformer, found)
         return found
 
 
 _checked_name = lru_cache(maxsize=8192)(check_name)
+
+
+def _require_storable(entries: Sequence[Reading | Part]) -> None:
+    """What a plugin made of a stranger's bytes must not be able to break the journal."""
+    try:
+        for entry in entries:
+            reading = entry.reading if isinstance(entry, Part) else entry
+            _checked_name(reading.transformer)
+            if type(reading.time) is not int or not 0 <= reading.time <= LAST_STAMP:
+                raise ValueError("a time must be whole seconds, from 1970 to the year 9999")
+            _VALUES.pack(*reading.ppm, *reading.extras)
+    except (ValueError, TypeError, AttributeError, struct.error) as error:
+        raise BadMessage(f"the input's reading cannot be stored: {error}") from None
+
+
+class _GuardedPoller:
+    """Raises nothing but BadMessage, without the plugin's secrets."""
+
+    def __init__(self, poller: Poller, options: Section) -> None:
+        self.name, self.every_s = poller.name, poller.every_s
+        self._poller, self._options = poller, options
+
+    def poll(self, now: int) -> list[Reading]:
+        try:
+            readings = self._poller.poll(now)
+        except BadMessage as bad:
+            reason, transformer, kept = bad.reason, bad.transformer, bad.kept
+        except Exception as error:
+            reason, transformer, kept = f"{type(error).__name__}: {error}", None, []
+        else:
+            _require_storable(readings)
+            return readings
+        _require_storable(kept)
+        raise BadMessage(_without_secrets(reason, self._options), transformer, kept)
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,11 +219,11 @@ def load_inputs(settings: Settings) -> Inputs:
     """With no `[[inputs]]` table, JSON on dga/+/reading."""
     decoders, pollers = [], []
     for index, table in enumerate(settings.inputs or (PluginTable(type="json"),)):
-        _, plugin = _build("inputs", index, table, settings)
+        options, plugin = _build("inputs", index, table, settings)
         if isinstance(plugin, Decoder):
             decoders.append(plugin)
         elif isinstance(plugin, Poller):
-            pollers.append(plugin)
+            pollers.append(_GuardedPoller(plugin, options))
         else:
             raise InputError(f"inputs.{index}: {table.type} needs topics and decode, or name, every_s and poll")
     return Inputs(decoders, pollers)

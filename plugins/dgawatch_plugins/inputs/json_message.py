@@ -16,6 +16,7 @@ from dgawatch_plugins.inputs.messages import MessageOptions, RecordReader, as_re
 from dgawatch_plugins.inputs.topic_pattern import TopicPattern, transformer_name
 from dgawatch_plugins.inputs.values import is_good
 
+MAX_SHAPES = 256  # finding a layout is slow, and the next message waits for it
 _REMEMBERED_PATHS = 128  # a record with more is laid out afresh, which bounds the cache's memory
 
 
@@ -88,10 +89,12 @@ class JsonInput:
             return str(error)
 
     def _layout_of(self, paths: tuple[str, ...], item: str, seen: dict[tuple[str, ...], Layout | str]) -> Layout:
-        if len(paths) <= _REMEMBERED_PATHS:
-            layout = self._known_layout(paths, item)
-        else:
-            layout = seen[paths] = seen.get(paths) or self._layout(paths, item)
+        layout = seen.get(paths)
+        if layout is None:
+            if len(seen) >= MAX_SHAPES:
+                raise ValueError(f"its readings have more than {MAX_SHAPES} different sets of fields")
+            find = self._known_layout if len(paths) <= _REMEMBERED_PATHS else self._layout
+            layout = seen[paths] = find(paths, item)
         if isinstance(layout, str):
             raise ValueError(layout)
         return layout

@@ -8,6 +8,7 @@ from typing import Literal, get_args
 from zoneinfo import ZoneInfo
 
 from dgawatch.gases import fold
+from dgawatch.plugins import LAST_STAMP
 from dgawatch.readings import EXTRAS, GASES, Gas
 from dgawatch.tables.numbers import meanings
 
@@ -15,7 +16,6 @@ Channel = Literal[Gas, "o2", "n2", "moisture"]
 CHANNELS: tuple[Channel, ...] = get_args(Channel)
 assert CHANNELS == GASES + EXTRAS
 
-_LAST_STAMP = 253_402_214_400  # 9999-12-31: later ones cannot be written as a date
 _GOOD = re.compile(r"good.*|ok|valid|true|192|216|00[01]{11,14}")  # OPC DA codes; IEC 61850 bit strings
 _BAD = re.compile(r"(bad|invalid|uncertain|questionable|err|fail|stale).*|false|(01|1[01])[01]{11,14}")
 _PPM_PER_UNIT = {"": 1.0, "ppm": 1.0, "ppmv": 1.0, "ul/l": 1.0, "μl/l": 1.0, "mg/kg": 1.0, "ppb": 1e-3, "%": 1e4}
@@ -80,7 +80,7 @@ def stamp(value: object, zone: ZoneInfo, time_format: str | None, arrived: int) 
         else:
             return _from_count(value, zone, arrived)
         seconds = moment.timestamp() if moment.tzinfo else _from_local(moment, zone, arrived)
-        return min(max(int(seconds), 0), _LAST_STAMP)
+        return min(max(int(seconds), 0), LAST_STAMP)
     except (ValueError, OverflowError):
         fix = f"does not fit {time_format!r}" if time_format else "is not ISO 8601 or epoch time; set `time_format`"
         raise ValueError(f"{brief(value)} {fix}") from None
