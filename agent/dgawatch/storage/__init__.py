@@ -1,0 +1,1 @@
+"""One SQLite file holds the journal, the history, the engine's state and the outbox."""
