@@ -52,6 +52,11 @@ def test_the_contract_message_needs_no_site_file():
         {"time": "2027-01-04 09:00:00+01:00", "H₂": 40.2, "C₂H₂": "<3"},
         {"date": "2027/01/04", "time": "08:00", **BOTH},
         {"time": "20270104080000", **BOTH},
+        {"epoch": TIME, "gas_h2": 40.2, "C2H2_conc": 1.5, "unit": "Generator 2"},
+        {"time": STAMP, "unit": "ppb", "h2": 40200, "c2h2": {"value": 1.5, "unit": "ppm"}},
+        {"time": STAMP, **BOTH, "h2_status": "bad", "co": {"value": 0, "status": "Invalid"}},
+        {"time": "Mon, 04 Jan 2027 08:00:00 GMT", **BOTH},
+        {"time": "2027-01-04 08:00:00 UTC", "quality": "", **BOTH},
         {"timestamp": TIME + 60, "sample_time": STAMP, **BOTH},
         {"time": STAMP, "gases": BOTH, "alarmLimits": {"h2": 100}, "rates": {"h2": 1}, "status": "fault"},
         {"time": STAMP, **BOTH, "daily": {"h2": 39}},
@@ -149,7 +154,7 @@ def test_an_impossible_stamp_is_passed_on(stamp, year):
     assert iso(reading.time).startswith(year) and reading.stamped
 
 
-@pytest.mark.parametrize("stamp", ["04/01/2027 08:00", "0000-00-00 00:00:00", True])
+@pytest.mark.parametrize("stamp", ["04/01/2027 08:00", "14.01.2027", "08:00", "soon", "0000-00-00 00:00:00", True])
 def test_an_unreadable_stamp_does_not_stop_gas_analysis(stamp):
     bad = refusal({"time": stamp, **BOTH})
     assert "time_format" in bad.reason and seen(bad.kept) == [("T1", ARRIVED, BOTH)]
@@ -172,6 +177,10 @@ def test_bad_quality(flag):
     assert seen(decode({"time": STAMP, **BOTH, "co": 9, "co_quality": flag})) == [("T1", TIME, BOTH)]
     bad = refusal({**BOTH, "quality": flag})
     assert "flags it as bad" in bad.reason and bad.transformer == "T1" and not bad.kept
+
+
+def test_a_mapped_gas_keeps_the_flag_beside_it():
+    assert seen(decode({"time": STAMP, **BOTH, "co": 0, "co_q": "bad"}, fields={"co": "co"})) == [("T1", TIME, BOTH)]
 
 
 def test_a_flag_of_zero_is_not_guessed():
@@ -201,6 +210,11 @@ def test_items_share_their_envelope():
     assert seen(decode(message, "gw", table={"topic": "gw"})) == [("A", TIME, {"h2": 1}), ("B", TIME, {"h2": 2})]
 
 
+def test_several_devices_are_not_taken_for_the_topic_s_one():
+    bad = refusal([{"device": "A", "time": TIME, "h2": 1}, {"device": "B", "time": TIME + 1, "h2": 200}])
+    assert "2 devices" in bad.reason and not bad.kept
+
+
 def test_one_bad_item_costs_only_itself():
     bad = refusal([{"time": TIME, "h2": 1}, {"time": TIME + 1, "h2": "x"}, 5, {"time": TIME + 2, "h2": 3}])
     assert bad.reason.startswith("reading 2 of 4") and [reading.ppm[0] for reading in bad.kept] == [1, 3]
@@ -217,6 +231,7 @@ def test_unstamped_readings_of_one_transformer_are_not_lost_silently():
         (b"", "empty"),
         (b"offline", "not JSON"),
         (b'{"h2": "\xff"}', "not JSON"),
+        ({"h2": 0, "status": "ERROR"}, "flags it as bad"),
         (b"40", "not a JSON object"),
         ({"temperature": 40}, "no gas among its fields ('temperature')"),
         (b"[" * 100_000, "nested more than 16"),

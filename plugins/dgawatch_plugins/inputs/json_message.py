@@ -14,9 +14,10 @@ from dgawatch_plugins.inputs.documents import Record, nest, records
 from dgawatch_plugins.inputs.layout import FieldName, Layout, find_layout
 from dgawatch_plugins.inputs.messages import MessageOptions, RecordReader, as_reading
 from dgawatch_plugins.inputs.topic_pattern import TopicPattern, transformer_name
-from dgawatch_plugins.inputs.values import is_good
+from dgawatch_plugins.inputs.values import disowns, is_good, is_unit
 
 MAX_SHAPES = 256  # finding a layout is slow, and the next message waits for it
+_CHOOSE = 'set `fields.transformer` to the path of the name, or to "" to go by the topic'
 _REMEMBERED_PATHS = 128  # a record with more is laid out afresh, which bounds the cache's memory
 
 
@@ -57,18 +58,23 @@ class JsonInput:
         readings: list[Reading] = []
         problem = None
         layouts: dict[tuple[str, ...], Layout | str] = {}
+        owners = set()
         for count, record in enumerate(found, 1):
             problems: list[str] = []
             name = named
             try:
                 layout = self._layout_of(tuple(record), item, layouts)
                 name = self._name(record, layout, named)
+                if named and layout.transformer:
+                    owners.add(record[layout.transformer])
                 readings.append(self._reading(record, layout, name, arrived, problems))
             except (ValueError, BadMessage) as error:
                 problems.append(str(error))
             if problems and not problem:
                 which = f"reading {count} of {len(found)}: " if len(found) > 1 else ""
                 problem = BadMessage(which + "; ".join(problems), name)
+        if len(owners) > 1:
+            raise BadMessage(f"it holds readings of {len(owners)} devices; {_CHOOSE}", named)
         if len(readings) > 1:
             readings.sort(key=attrgetter("time"))
             # Unstamped readings of one transformer would all get the arrival time; the last is the newest.
@@ -110,17 +116,17 @@ class JsonInput:
             given and not self._options.transformer and (layout.transformer or "").lower().endswith("transformer")
         )
         if contested and str(given).strip().casefold() != named.casefold():
-            raise ValueError(
-                f"the topic names {named!r} but the message {str(given)[:64]!r}; "
-                'set `fields.transformer = "transformer"` to go by the message, or "" to go by the topic'
-            )
+            raise ValueError(f"the topic names {named!r} but the message {str(given)[:64]!r}; {_CHOOSE}")
         return named
 
     def _reading(self, record: Record, layout: Layout, name: str, arrived: int, problems: list[str]) -> Reading:
         if layout.quality and not is_good(record[layout.quality], self._reader.good):
             raise ValueError(f"the monitor flags it as bad ({layout.quality} is {str(record[layout.quality])[:40]!r})")
-        values = self._reader.values(record, layout.sources, name, problems)
-        if problems and all(map(isnan, values[:7])):
+        if layout.status and disowns(record[layout.status]):
+            raise ValueError(f"the monitor flags it as bad ({layout.status} is {record[layout.status].strip()!r})")
+        unit = record[layout.unit] if layout.unit and is_unit(record[layout.unit]) else None
+        values = self._reader.values(record, layout.sources, name, problems, unit)
+        if problems and all(map(isnan, values[: len(GASES)])):
             raise ValueError(problems.pop())
         time = self._reader.time(_stamps(record, layout), arrived, problems)
         if layout.time is None and self._options.fields.get("time"):

@@ -13,13 +13,13 @@ from dgawatch_plugins.inputs.values import CHANNELS, Channel
 FieldName = Literal[Channel, "time", "date", "transformer", "quality"]
 
 # Keys are compared in lower case without punctuation. Of several that are present, the first listed is used.
-_TIME = ("sampletime", "sampledat", "measuredat", "measurementtime", "time", "timestamp", "datetime", "ts", "t")
+_SAMPLED = ("sampletime", "sampledat", "measuredat", "measurementtime", "readingtime")
+_TIME = (*_SAMPLED, "time", "timeutc", "timestamp", "timestamputc", "timestampms", "datetime", "epoch", "ts", "t")
 _DATE = ("sampledate", "date")
 _NAME = ("transformer", "transformerid", "transformername", "asset", "assetid", "deviceid", "device", "devicename")
-# Not "status": a monitor that says "fault" there may well mean the transformer.
 _QUALITY = ("quality", "q", "qvalidity", "validity", "valid")
 _UNIT = ("unit", "units", "uom", "u")
-_VALUE = ("", *VALUE_KEYS, "ppm", "concentration", "magf", "magi", "mag", "instmagf", "instmagi", "instmag")
+_VALUE = ("", *VALUE_KEYS, "ppm", "conc", "concentration", "magf", "magi", "mag", "instmagf", "instmagi", "instmag")
 _HEADERS = ("meta", "metadata", "header", "tags")
 # Objects keyed by gas that hold something other than its concentration.
 _OTHER = re.compile(
@@ -27,7 +27,7 @@ _OTHER = re.compile(
     r"|baseline|offset|quality|unit|status|flag|calibration|config)s?(?![a-z])"
 )
 _SEPARATOR = re.compile(r"[.$/]")
-_SUFFIXED = re.compile(r"(.+?)[_ -]?(quality|valid|units?|value|_q)", re.IGNORECASE)
+_AFFIXED = re.compile(r"(?i)(?:gas|dga)?(.+?)(quality|valid|status|units?|value|conc|concentration|_q|)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +39,7 @@ class Source:
     quality: str | None = None
     unit: str | None = None
     time: str | None = None
+    status: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,8 @@ class Layout:
     date: str | None
     transformer: str | None
     quality: str | None
+    status: str | None
+    unit: str | None
 
 
 def _plain(key: str) -> str:
@@ -64,7 +67,9 @@ def describe(channel: Channel, about: Mapping[str, str], value: str | None = Non
     value = _first(_VALUE, about) if value is None else value
     if value is None:
         return None
-    return Source(channel, value, _first(_QUALITY, about), _first(_UNIT, about), _first(_TIME, about))
+    return Source(
+        channel, value, _first(_QUALITY, about), _first(_UNIT, about), _first(_TIME, about), about.get("status")
+    )
 
 
 def find_layout(paths: Sequence[str], fields: Mapping[FieldName, str], item: str) -> Layout:
@@ -81,6 +86,8 @@ def find_layout(paths: Sequence[str], fields: Mapping[FieldName, str], item: str
         homes = {_home(path) for gas in GASES if fields.get(gas) for path in mapped(fields[gas])}
         unmapped = [path for path in paths if _home(path) in homes]
     found = _find_sources(unmapped)
+    # Where the map only confirms a usual name, the flag and unit beside it still count.
+    sources |= {c: found[c] for c in sources if c in found and found[c].value == sources[c].value}
     taken = {source.value for source in sources.values()}
     sources |= {c: source for c, source in found.items() if c not in fields and source.value not in taken}
     gases = [sources[gas] for gas in GASES if gas in sources]
@@ -89,9 +96,12 @@ def find_layout(paths: Sequence[str], fields: Mapping[FieldName, str], item: str
         raise ValueError(f"no gas among its fields ({shown}{', ...' * (len(paths) > 8)}); name them under `fields`")
     around = _around(paths, gases[0].value)
 
+    def nearest(keys: Sequence[str]) -> str | None:
+        return next((path for place in around if (path := _first(keys, place))), None)
+
     def locate(field: FieldName, keys: Sequence[str]) -> str | None:
         if field not in fields:
-            return next((path for place in around if (path := _first(keys, place))), None)
+            return nearest(keys)
         return next((path for path in mapped(fields[field]) if fields[field] and path in present), None)
 
     return Layout(
@@ -100,6 +110,8 @@ def find_layout(paths: Sequence[str], fields: Mapping[FieldName, str], item: str
         locate("date", _DATE),
         locate("transformer", _NAME),
         locate("quality", _QUALITY),
+        None if "quality" in fields else nearest(["status"]),
+        nearest(_UNIT),
     )
 
 
@@ -146,7 +158,7 @@ def _gas_in(path: str) -> tuple[str, Channel, str] | None:
     steps = _SEPARATOR.split(re.sub(r"(?i)[uµμ]l/l", "ppm", path))
     for index, step in enumerate(steps):
         key, rest = gas_key(step), steps[index + 1 :]
-        if not key and (match := _SUFFIXED.fullmatch(step)):
+        if not key and (match := _AFFIXED.fullmatch(step)):
             key, rest = gas_key(match[1]), [match[2], *rest]
         if key:
             return ".".join(steps[:index]), CHANNELS[CHANNELS.index(key)], ".".join(rest)

@@ -11,7 +11,7 @@ from dgawatch.readings import GASES, Gas, Reading, iso, moment
 from dgawatch.settings import Settings
 from dgawatch_plugins.inputs.documents import Record
 from dgawatch_plugins.inputs.layout import Source
-from dgawatch_plugins.inputs.values import CHANNELS, Channel, flag_text, is_good, number, ppm_per_unit, stamp
+from dgawatch_plugins.inputs.values import CHANNELS, Channel, disowns, flag_text, is_good, number, ppm_per_unit, stamp
 
 _INDEX = {channel: index for index, channel in enumerate(CHANNELS)}
 _SAMPLE_PPM = (40.2, 22.8, 0.5, 6.1, 12.4, 310, 3300)
@@ -47,27 +47,33 @@ class RecordReader:
         self._invalid = frozenset(options.invalid)
         self.good = frozenset(map(flag_text, options.good))
 
-    def values(self, record: Record, sources: Iterable[Source], transformer: str, problems: list[str]) -> list[float]:
-        """One for each of CHANNELS."""
+    def values(
+        self, record: Record, sources: Iterable[Source], transformer: str, problems: list[str], unit: object = None
+    ) -> list[float]:
+        """One for each of CHANNELS. `unit` is that of the gases that give none."""
         values = [nan] * len(CHANNELS)
         for source in sources:
             value = record[source.value]
             try:
                 if source.quality and not is_good(record[source.quality], self.good):
                     continue
+                if source.status and disowns(record[source.status]):
+                    continue
                 if type(value) is not float or value - value != 0:  # the usual finite float needs no call
                     value = number(value)
                 if value in self._invalid:
                     continue
-                if self._scale or source.unit:
-                    value = self._scaled(value, source, record, transformer)
+                if source.unit:
+                    value = self._scaled(value, source.channel, record[source.unit], transformer)
+                elif self._scale or unit:
+                    value = self._scaled(value, source.channel, unit if source.channel in GASES else None, transformer)
                 values[_INDEX[source.channel]] = value
             except ValueError as error:
                 problems.append(f"{source.channel}: {error}")
         return values
 
-    def _scaled(self, value: float, source: Source, record: Record, transformer: str) -> float:
-        scale = self._scale.get(source.channel) or ppm_per_unit(source.unit and record[source.unit], source.channel)
+    def _scaled(self, value: float, channel: Channel, unit: object, transformer: str) -> float:
+        scale = self._scale.get(channel) or ppm_per_unit(unit, channel)
         # Screening knows the transformer's invalid markers, but not once they are scaled.
         if scale != 1 and value in self._settings.tuning(transformer).invalid_markers:
             return nan

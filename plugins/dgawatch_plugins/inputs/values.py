@@ -18,6 +18,7 @@ assert CHANNELS == GASES + EXTRAS
 
 _GOOD = re.compile(r"good.*|ok|valid|true|192|216|00[01]{11,14}")  # OPC DA codes; IEC 61850 bit strings
 _BAD = re.compile(r"(bad|invalid|uncertain|questionable|err|fail|stale).*|false|(01|1[01])[01]{11,14}")
+_DAY_OR_MONTH_FIRST = re.compile(r"\d\d?[-/.]\d\d?[-/.]")
 _PPM_PER_UNIT = {"": 1.0, "ppm": 1.0, "ppmv": 1.0, "ul/l": 1.0, "μl/l": 1.0, "mg/kg": 1.0, "ppb": 1e-3, "%": 1e4}
 
 
@@ -49,7 +50,7 @@ def flag_text(flag: object) -> str:
 
 def is_good(flag: object, good: frozenset[str]) -> bool:
     """Whether a quality flag vouches for its value. Nothing is assumed of 0, which is bad to OPC DA and good to UA."""
-    if flag is None:
+    if flag is None or flag == "":
         return True
     text = flag_text(flag)
     if good:
@@ -59,6 +60,16 @@ def is_good(flag: object, good: frozenset[str]) -> bool:
     if _BAD.fullmatch(text):
         return False
     raise ValueError(f"the quality flag {brief(flag)} could mean good or bad; list the good ones under `good`")
+
+
+def disowns(status: object) -> bool:
+    """A status is no quality flag: "fault" or "bad" there may well be said of the transformer."""
+    return isinstance(status, str) and status.strip().lower() in ("invalid", "error")
+
+
+def is_unit(text: object) -> bool:
+    """Beside the gases, `unit` is as likely to be the number of a generating set."""
+    return isinstance(text, str) and fold(text[:32]) in _PPM_PER_UNIT
 
 
 def ppm_per_unit(unit: object, channel: str) -> float:
@@ -76,14 +87,30 @@ def stamp(value: object, zone: ZoneInfo, time_format: str | None, arrived: int) 
         if time_format:
             moment = datetime.strptime(str(value), time_format)  # noqa: DTZ007
         elif isinstance(value, str) and not value.lstrip("-").replace(".", "", 1).isdigit():
-            moment = datetime.fromisoformat(value.strip().upper().replace("/", "-").replace(" UTC", "Z"))
+            moment = _from_text(value.strip(), zone)
         else:
             return _from_count(value, zone, arrived)
         seconds = moment.timestamp() if moment.tzinfo else _from_local(moment, zone, arrived)
         return min(max(int(seconds), 0), LAST_STAMP)
     except (ValueError, OverflowError):
-        fix = f"does not fit {time_format!r}" if time_format else "is not ISO 8601 or epoch time; set `time_format`"
+        fix = (
+            f"does not fit {time_format!r}"
+            if time_format
+            else "is not a time, or could be read two ways; set `time_format`"
+        )
         raise ValueError(f"{brief(value)} {fix}") from None
+
+
+def _from_text(text: str, zone: ZoneInfo) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        # 14/01/2027 is refused too: it would pass commissioning, and fail on the first twelve days of each month.
+        if len(text) > 64 or _DAY_OR_MONTH_FIRST.match(text):
+            raise
+    from dgawatch.tables.dates import read_stamps  # most agents never need the date parser in memory
+
+    return read_stamps([text], zone, None)[text]
 
 
 def _from_count(value: object, zone: ZoneInfo, arrived: int) -> int:
