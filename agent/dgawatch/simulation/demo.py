@@ -1,0 +1,85 @@
+"""Plays readings through a staged site, and tells a newcomer what the agent makes of them."""
+
+import sys
+import time
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from dgawatch.cli.common import emit, progress
+from dgawatch.payloads import Event, Forecast, Status
+from dgawatch.readings import FAULT_GASES, GASES, Gas, Reading
+from dgawatch.simulation.stage import Stage
+
+_COLOURS = {"care": "yellow", "fault": "red", "danger": "bold red"}
+
+
+class Narrator:
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+        self._out = Console(stderr=as_json, markup=False, highlight=False, emoji=False)
+        self._forecast_for: set[str] = set()
+
+    def say(self, text: str | Text) -> None:
+        self._out.print(text, soft_wrap=True)
+
+    def tell(self, news: Iterable[Event | Forecast]) -> None:
+        for item in news:
+            if isinstance(item, Event) and self._as_json:
+                emit(item)
+                sys.stdout.flush()
+            elif isinstance(item, Event) and item.event != "updated":
+                what = f"{item.alarm} alarm {item.event}" + (f", {item.severity}" if item.active else "")
+                style = _COLOURS[item.severity] if item.active else ""
+                self.say(
+                    Text.assemble(f"{item.time:%Y-%m-%d}  {item.transformer}  ", (what, style), f": {item.message}")
+                )
+            elif isinstance(item, Forecast) and item.gases and item.transformer not in self._forecast_for:
+                self._forecast_for.add(item.transformer)
+                self.say(f"{item.time:%Y-%m-%d}  {item.transformer}  first forecast: {_outlook(item)}")
+
+    def sum_up(self, rows: Iterable[tuple[Status, Forecast | None]]) -> None:
+        table = Table("Transformer", "State", "Cause", "Monitor", "Forecast (80% band)", box=None, pad_edge=False)
+        for status, forecast in rows:
+            state = Text(status.state, _COLOURS.get(status.state, ""))
+            outlook = _outlook(forecast) if forecast and forecast.gases else ""
+            table.add_row(Text(status.transformer), state, status.cause or "", status.monitor.quality, outlook)
+        self._out.print("", table, "")
+
+
+def _outlook(forecast: Forecast) -> str:
+    """The forecast of the fault gas that is to rise most."""
+
+    def rise(gas: Gas) -> tuple[bool, float]:
+        median = forecast.gases[gas].median
+        return GASES.index(gas) in FAULT_GASES, median[-1] - median[0]
+
+    band = forecast.gases[gas := max(forecast.gases, key=rise)]
+    return (
+        f"{gas.upper()} {band.median[0]:.0f} to {band.median[-1]:.0f} ppm in {len(band.median)} days"
+        f" ({band.low[-1]:.0f}-{band.high[-1]:.0f})"
+    )
+
+
+def play(stage: Stage, readings: Sequence[Reading], seconds: float, narrator: Narrator) -> None:
+    """Send the readings evenly over `seconds`, or as fast as the agent takes them if that is slower."""
+    start = time.monotonic()
+    for index, reading in enumerate(progress(readings, "Playing")):
+        if (early_s := start + seconds * index / len(readings) - time.monotonic()) > 0:
+            narrator.tell(stage.listen(early_s))
+        narrator.tell(stage.send(reading))
+    narrator.tell(stage.finish())
+    with stage.store() as store:
+        narrator.sum_up((status, store.forecast(status.transformer)) for status in store.statuses())
+
+
+def linger(stage: Stage, coming: Iterable[Reading], narrator: Narrator) -> None:
+    """Go on in real time until interrupted, so that the console can be explored."""
+    for reading in coming:
+        while time.time() < reading.time:
+            narrator.tell(stage.listen(1))
+        narrator.tell(stage.send(reading))
+    while True:
+        narrator.tell(stage.listen(1))
