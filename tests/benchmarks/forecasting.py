@@ -9,11 +9,10 @@ from threadpoolctl import threadpool_limits
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from support.series import quiet, series_of
-
 from dgawatch.forecasting.loading import load_forecaster
 from dgawatch.forecasting.refit import refit
 from dgawatch.settings import Settings
+from support.series import quiet, series_of
 
 
 def seconds(work, repeats):

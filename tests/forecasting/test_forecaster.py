@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.series import FIRST_DAY, NOISE, quiet, series_of
 
 from dgawatch.readings import C2H4, CH4, CO, H2
 from dgawatch.window import Mark, Series
+from support.series import FIRST_DAY, NOISE, quiet, series_of
 
 
 def test_beats_the_last_value_with_bands_that_hold_about_four_in_five(shipped):

@@ -3,10 +3,10 @@ import sys
 
 import numpy as np
 import pytest
-from support.series import quiet, series_of
 
 from dgawatch.errors import InputError
 from dgawatch.forecasting.loading import load_forecaster, save_forecaster
+from support.series import quiet, series_of
 
 
 @pytest.fixture

@@ -5,12 +5,12 @@ from importlib.metadata import entry_points
 import numpy as np
 import pytest
 from sklearn.svm import SVR
-from support.series import quiet, series_of
 
 from dgawatch.forecasting.loading import load_kinds
 from dgawatch.forecasting.members import Samples
 from dgawatch.forecasting.pool import gather
 from dgawatch_plugins.forecasters import grey, svr
+from support.series import quiet, series_of
 
 KINDS = load_kinds(entry_points(group="dgawatch.forecasters").names)
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from support.series import cycling, quiet, series_of
 
 from dgawatch.errors import InputError
 from dgawatch.forecasting.refit import TRIAL_DAYS, refit
 from dgawatch.settings import Settings
+from support.series import cycling, quiet, series_of
 
 
 def fleet(make, days=400):

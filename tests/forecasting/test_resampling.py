@@ -5,7 +5,6 @@ from math import log, nan
 
 import numpy as np
 import pytest
-from support.series import FIRST_DAY, quiet, series_of
 
 from dgawatch.forecasting.entropy import draw_subset, sample_entropy
 from dgawatch.forecasting.features import Windows, describe
@@ -13,6 +12,7 @@ from dgawatch.forecasting.peers import MIN_SIMILARITY, classes, peer_group, simi
 from dgawatch.forecasting.pool import gather, targets
 from dgawatch.settings import Tuning
 from dgawatch.window import Mark
+from support.series import FIRST_DAY, quiet, series_of
 
 
 def test_sample_entropy_is_the_papers_equations_written_out():

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from dgawatch.forecasting.smoothers import tried_smoothers
 from dgawatch.readings import CO, CO2, H2
 from dgawatch.window import Mark, Series
 
@@ -54,6 +55,11 @@ class Features:
     def __getitem__(self, rows: Indices | slice) -> "Features":
         return Features(self.values[rows], self.recent[rows], self.scale[rows])
 
+    @property
+    def smoothed(self) -> Floats:
+        """[row, horizon]: the change that the lately best simple smoothers forecast."""
+        return self.values[:, -len(HORIZONS) :]
+
     def to_change(self, ppm: Floats) -> Floats:
         """[..., row, n] in ppm as what members predict: the scaled change from the last day, its tails squeezed."""
         return np.arcsinh((ppm - self.recent[:, :1]) / (2 * self.scale))
@@ -80,7 +86,8 @@ def describe(windows: Windows) -> tuple[Features, Mask]:
     typical_step = _middle(np.where(seen[..., 1:32], steps[..., :31], mean_steps[..., 3:]))
     scale = np.minimum(mean_steps[..., 2:3], 2.5 * typical_step + 0.03) + floor
 
-    changes = [windows.last_reading[..., None] - level, past @ _FILTERS]
+    filtered = past @ _FILTERS
+    changes = [windows.last_reading[..., None] - level, filtered]
     changes += [_middle(past[..., :days]) for days in (3, 5, 9, 15, 31, 61)]
     scatter = np.where(np.isnan(windows.scatter), typical_step, windows.scatter)
     sizes = [np.abs(level), mean_steps, scatter[..., :1], _middle(scatter), np.abs(past @ _LAGGED) @ _LAG_MEANS]
@@ -93,8 +100,31 @@ def describe(windows: Windows) -> tuple[Features, Mask]:
     shared = own[..., _SHARED]
     mean = shared.sum(1) / np.maximum(known.sum(1, keepdims=True, dtype=np.float32), 1)
     context = np.concatenate([shared[:, H2], shared[:, CO], shared[:, CO2], mean, np.log1p(windows.count)], -1)
-    values = np.concatenate([own[known], context[known.nonzero()[0]], days_seen[known][:, None] / CONTEXT_DAYS], -1)
-    return Features(values, recent[known], scale[known]), known
+    oxides = np.where(known[:, CO:, None], filtered[:, CO:, _IN_PROPORTION] / (np.abs(level[:, CO:]) + 5), 0)
+    in_proportion = oxides.reshape(len(known), 1, -1) * level / scale
+
+    scale, window = scale[known], known.nonzero()[0]
+    scaled = past[known] / scale
+    smoothed, gain = tried_smoothers(scaled)
+    values = [
+        own[known],
+        context[window],
+        np.arcsinh(in_proportion[known]),
+        np.log(gain),
+        np.minimum(np.maximum(filtered[known][:, -4:] / scale / 10, -4), 4),  # the rises again, unsqueezed
+        *_manner(scaled),
+        days_seen[known][:, None] / CONTEXT_DAYS,
+        np.arcsinh(smoothed / 2),
+    ]
+    return Features(np.concatenate(values, -1), recent[known], scale), known
+
+
+def _manner(scaled: Floats) -> tuple[Floats, ...]:
+    """How the last month moved: its largest jumps, and whether steps went one way or took each other back."""
+    steps = scaled[:, :30] - scaled[:, 1:31]
+    jumps, signs = np.maximum.accumulate(np.abs(steps), -1)[:, [0, 3, 11, 29]], np.sign(steps)
+    runs = signs[:, 1:] * signs[:, :-1]
+    return np.arcsinh(jumps / 3), signs.sum(-1, keepdims=True) / 30, runs.sum(-1, keepdims=True) / 29
 
 
 def _filled(median: Floats, seen: Mask) -> Floats:
@@ -131,3 +161,4 @@ _LAGGED = np.column_stack(
 _LAG_MEANS = np.repeat(np.eye(3, dtype=np.float32), 30, axis=0) / 30
 # The last reading, yesterday, the 7 and 30 day rises, the 5 and 15 day medians, the level and the latest steps.
 _SHARED = np.array([0, 1, 13, 15, 18, 20, 23, 24])
+_IN_PROPORTION = np.array([0, 3, 4, 7, 12, 14])  # of _FILTERS: what a gas would have done had it moved with CO or CO2

@@ -19,7 +19,7 @@ from dgawatch.settings.forecast import Forecasting
 from dgawatch.window import Series
 
 STRETCH_DAYS = 100
-FAULTY_SHARE, POORER_SHARE = 0.1, 0.1  # of the real days
+FAULTY_SHARE, POORER_SHARE = 0.05, 0.1  # of the real days
 MOST_WINDOWS = 40_000
 MIN_WINDOWS = 1000
 

@@ -11,7 +11,8 @@ from dgawatch.forecasting.members import Arrays, MemberKind, Samples
 
 HIDDEN = 48
 BATCH = 256
-EPOCHS, MIN_STEPS, RATE, DECAY = 8, 150, 4e-3, 0.7
+EPOCHS, MIN_STEPS, RATE, DECAY = 6, 150, 4e-3, 1.0
+LEAD = 0.5  # of the smoothers' forecast; the network learns the rest, so weight decay falls back on something sound
 # A refit only nudges the starting network: a site's year is far less than what that network learned from.
 REFIT_STEPS, REFIT_RATE = 30, 1e-3
 
@@ -22,11 +23,12 @@ def fit(samples: Samples, seed: int) -> Arrays:
     steps = REFIT_STEPS if samples.start else max(EPOCHS * len(x) // BATCH, MIN_STEPS)
     rate = REFIT_RATE if samples.start else RATE
     x = (x - start["mean"]) * start["gain"]
+    change = samples.change - LEAD * samples.features.smoothed
     layers = {key: start[key].copy() for key in ("hidden", "hidden_bias", "output", "output_bias")}
     moments = {key: (np.zeros_like(layer), np.zeros_like(layer)) for key, layer in layers.items()}
     for step, rows in enumerate(rng.integers(len(x), size=(steps, BATCH)), 1):
         pace = rate * min(30 * step / steps, 1.01 - step / steps)
-        for key, gradient in _gradients(layers, x[rows], samples.change[rows], samples.weight[rows]).items():
+        for key, gradient in _gradients(layers, x[rows], change[rows], samples.weight[rows]).items():
             # Adam, with decoupled weight decay.
             mean, square = moments[key]
             mean += 0.1 * (gradient - mean)
@@ -36,7 +38,7 @@ def fit(samples: Samples, seed: int) -> Arrays:
 
 
 def predict(arrays: Arrays, features: Features) -> Floats:
-    return _forward(arrays, (features.values - arrays["mean"]) * arrays["gain"])[1]
+    return _forward(arrays, (features.values - arrays["mean"]) * arrays["gain"])[1] + LEAD * features.smoothed
 
 
 def _untrained(x: Floats, rng: np.random.Generator) -> Arrays:
