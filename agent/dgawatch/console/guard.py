@@ -1,5 +1,6 @@
 """What every request must pass: our own host name, our own origin, and the login if there is one."""
 
+from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -18,7 +19,7 @@ HEADERS = {
 }
 
 
-def refusal(status: int, message: str, headers: dict[str, str] | None = None) -> Response:
+def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
     return JSONResponse({"schema": 1, "ok": False, "message": message}, status, headers)
 
 

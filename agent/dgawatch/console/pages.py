@@ -1,0 +1,43 @@
+"""What each page shows. The template has the function's name."""
+
+from typing import Any
+
+from dgawatch.console import api
+from dgawatch.console.figures import figures
+from dgawatch.console.query import Query
+from dgawatch.console.ranking import rank, trend
+
+RECENT_EVENTS = 15
+
+
+def site(query: Query) -> dict[str, Any]:
+    ranking, asked = rank(query.store), query.asked
+    found = [name for name in ranking.names if asked.find.strip().casefold() in name.casefold()]
+    statuses = filter(None, map(query.store.status, found[asked.offset :][: asked.limit]))
+    return {"ranking": ranking, "found": len(found), "units": [(one, trend(query.store, one)) for one in statuses]}
+
+
+def transformer(query: Query) -> dict[str, Any]:
+    status, store = query.status(), query.store
+    name = status.transformer
+    return {
+        "status": status,
+        "figures": figures(store, status, query.settings.tuning(name).oil),
+        "events": [event for _, event in store.events(name, limit=RECENT_EVENTS)],
+        "measured": bool(store.span(name) or store.span(name, "lab")),
+    }
+
+
+def alarms(query: Query) -> dict[str, Any]:
+    return api.alarms(query)
+
+
+def history(query: Query) -> dict[str, Any]:
+    return api.events(query) | {"audit": query.store.audit(query.asked.transformer, query.asked.limit)}
+
+
+def handover(query: Query) -> dict[str, Any]:
+    return api.handover(query)
+
+
+PAGES = {"/": site, "/transformer": transformer, "/alarms": alarms, "/history": history, "/handover": handover}

@@ -1,0 +1,98 @@
+"""The site at a glance: which transformer to look at first, and why."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import inf, isfinite
+
+from dgawatch.payloads import ALARMS, AlarmStatus, Crossing, Status
+from dgawatch.readings import DAY, FAULT_GASES, GASES, STATES, Gas
+from dgawatch.storage.reading import StoreReader
+
+WAITING = ("unacknowledged", "returned")
+TREND_DAYS = 30
+# A gas is shown as rising once a month at its rate would add this share of its care level.
+NOTABLE_SHARE = 0.1
+
+
+def each_status(store: StoreReader) -> Iterator[Status]:
+    """One at a time, since a large site's would not fit the agent's memory together."""
+    return filter(None, map(store.status, store.watched()))
+
+
+def by_urgency(alarms: list[AlarmStatus]) -> list[AlarmStatus]:
+    return sorted(alarms, key=alarm_urgency)
+
+
+def alarm_urgency(alarm: AlarmStatus) -> tuple[int, ...]:
+    """Smaller is more urgent."""
+    past = not (alarm.active or alarm.unresolved)
+    return past, -STATES.index(alarm.severity), alarm.phase not in WAITING, ALARMS.index(alarm.alarm)
+
+
+def next_limit(status: Status) -> tuple[Gas, Crossing] | None:
+    """The crossing that is expected first, or else the one that may come first."""
+    return min(
+        status.limits.items(), key=lambda item: (item[1].days is None, item[1].days, item[1].earliest), default=None
+    )
+
+
+def urgency(status: Status) -> tuple[float, ...]:
+    """The gravest first; among equals, what nobody has acknowledged, gas before monitor, and the nearest limit."""
+    standing = [alarm for alarm in status.alarms if alarm.active or alarm.unresolved]
+    grave = max(
+        STATES.index(state) for state in ("normal", status.state, *(a.severity for a in standing)) if state in STATES
+    )
+    crossing = next_limit(status)
+    return (
+        -grave,
+        not any(alarm.phase in WAITING for alarm in status.alarms),
+        min((ALARMS.index(alarm.alarm) for alarm in standing), default=inf),
+        status.state == "normal",
+        inf if crossing is None else inf if crossing[1].days is None else crossing[1].days,
+    )
+
+
+@dataclass(frozen=True)
+class Ranking:
+    names: list[str]
+    states: Counter[str]
+    waiting: int
+
+
+def rank(store: StoreReader) -> Ranking:
+    order, states, waiting = [], Counter[str](), 0
+    for status in each_status(store):
+        order.append((urgency(status), status.transformer))
+        states[status.state] += 1
+        waiting += sum(alarm.phase in WAITING for alarm in status.alarms)
+    return Ranking([name for _, name in sorted(order)], states, waiting)
+
+
+def rising(status: Status) -> list[Gas]:
+    """The gases that rise notably against their own care levels: fault gases first, then the fastest."""
+    care = status.levels.get("care", {})
+    shares = {gas: TREND_DAYS * rate / care.get(gas, 100) for gas, rate in status.rates.items()}
+    notable = [gas for gas, share in shares.items() if share >= NOTABLE_SHARE]
+    return sorted(notable, key=lambda gas: (GASES.index(gas) not in FAULT_GASES, -shares[gas]))
+
+
+@dataclass(frozen=True)
+class Trend:
+    gas: Gas
+    rising: bool
+    points: list[tuple[float, float]]  # both from 0 to 1
+
+
+def trend(store: StoreReader, status: Status) -> Trend | None:
+    """The last month of the gas that rises fastest, or else of the one nearest its care level."""
+    if status.time is None or not status.gases:
+        return None
+    care, climbing = status.levels.get("care", {}), rising(status)
+    gas = climbing[0] if climbing else max(status.gases, key=lambda gas: status.gases[gas] / care.get(gas, inf))
+    today = int(status.time.timestamp()) // DAY
+    days = store.days(status.transformer, today - TREND_DAYS, today - 1)
+    values = [(day.day, ppm) for day in days if isfinite(ppm := day.median[GASES.index(gas)])]
+    values.append((today, status.gases[gas]))
+    top = max(*(ppm for _, ppm in values), care.get(gas, 1) / 2)
+    return Trend(gas, bool(climbing), [(1 - (today - day) / TREND_DAYS, ppm / top) for day, ppm in values])
