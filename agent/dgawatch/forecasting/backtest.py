@@ -82,14 +82,13 @@ def backtest(
     sets, served = _training_sets(len(pool.day), rng), groups[test.unit[test.window]]
 
     def forecasts(number: int, method: str) -> dict[str, Floats]:
-        recipe = Recipe(kinds, 1, 1) if method == SINGLE else Recipe(kinds)
-        information = sets[number] * (pool.entropy if method in (E_BAGGING, UNWEIGHTED) else 1)
+        recipe = Recipe(kinds, 1, 1, entropy=False) if method == SINGLE else Recipe(kinds, entropy=method != BAGGING)
         ppm = {model: np.empty_like(test.truth) for model in (COMBINED, *kinds)}
-        ensembles = [(information, np.arange(len(served)))]
+        ensembles = [(sets[number], np.arange(len(served)))]
         if method == E_BAGGING:
-            ensembles = [(information * weights[g][pool.unit], np.flatnonzero(served == g)) for g in set(served)]
-        for its_information, rows in ensembles:
-            members, features = train(pool, its_information, recipe, seed + number).members, test.features[rows]
+            ensembles = [(sets[number] * weights[g][pool.unit], np.flatnonzero(served == g)) for g in set(served)]
+        for omega, rows in ensembles:
+            members, features = train(pool, omega, recipe, seed + number).members, test.features[rows]
             changes = {name: one.change(features) for name, one in members.items()}
             changes[COMBINED] = np.sum([one.weight * changes[name] for name, one in members.items()], axis=0)
             for model, change in changes.items():

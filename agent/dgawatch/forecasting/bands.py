@@ -7,7 +7,7 @@ import numpy as np
 from dgawatch.forecasting.features import HORIZONS, Features, Floats
 
 TAIL = 0.1
-RIDGE = 1000  # in rows: a small site mostly keeps the starting model's bands
+RIDGE = 2000  # in rows: a small site mostly keeps the starting model's bands
 
 
 @dataclass(frozen=True, slots=True)

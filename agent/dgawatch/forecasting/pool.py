@@ -10,7 +10,7 @@ from dgawatch.forecasting.features import HORIZONS, MIN_DAYS, Features, Floats, 
 from dgawatch.window import Array, Mark, Series
 
 ENTROPY_DAYS = 30
-TOLERANCE = 2.0  # in the gases' own daily steps
+TOLERANCE = 1.25  # in the gases' own daily steps
 MIN_ENTROPY = 0.1  # a perfectly regular window can still be drawn
 
 

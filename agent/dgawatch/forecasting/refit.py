@@ -61,7 +61,7 @@ def refit(
             results.append(Refit(group, None, f"too few readings in the last {TRIAL_DAYS} days to try a new model on"))
             continue
         recipe = Recipe(load_kinds(settings.forecast.members), start=start)
-        candidate = train(pool, similarity(units, target)[pool.unit] * pool.entropy, recipe, seed)
+        candidate = train(pool, similarity(units, target)[pool.unit], recipe, seed)
         results.append(_judge(group, candidate, current.get(group, start), trial))
     return results
 

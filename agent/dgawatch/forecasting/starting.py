@@ -26,7 +26,7 @@ MIN_WINDOWS = 1000
 
 def build(fleet: Sequence[Series], seed: int) -> Forecaster:
     pool = starting_pool(fleet, np.random.default_rng(seed))
-    return train(pool, pool.entropy, Recipe(load_kinds(Forecasting().members)), seed)
+    return train(pool, np.ones(len(pool.day)), Recipe(load_kinds(Forecasting().members)), seed)
 
 
 def starting_pool(fleet: Sequence[Series], rng: np.random.Generator) -> Pool:

@@ -18,7 +18,8 @@ SHARE = 1 / 3  # the paper's 400 of 1,200
 BLOCK_DAYS, MIN_BLOCKS = 30, 24
 MOST_JUDGED = 40_000
 MOST_JUDGED_IN_REFIT = 2_500
-START_ROWS = 2_500  # how much the starting model's combination counts in a refit
+MIN_WEIGHT = 0.03  # a kind that counts for less is not worth its time in every forecast
+START_ROWS = 2_000  # how much the starting model's combination counts in a refit
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,14 +27,15 @@ class Recipe:
     kinds: Mapping[str, MemberKind]
     members: int = MEMBERS
     share: float = SHARE
+    entropy: bool = True  # False, with ω ≡ 1, is plain bagging
     start: Forecaster | None = None
 
 
-def train(pool: Pool, information: Array, recipe: Recipe, seed: int) -> Forecaster:
-    """`information` is ξ for each window: ω times the entropy for E-Bagging, 1 for plain bagging, 0 to leave it out."""
+def train(pool: Pool, similarity: Array, recipe: Recipe, seed: int) -> Forecaster:
+    """`similarity` is ω for each window of the pool; 0 leaves it out."""
     rng, start, change = np.random.default_rng(seed), recipe.start, pool.change
-    offered = np.flatnonzero(information)
-    size = max(round(recipe.share * len(offered)), 1)
+    information = similarity * pool.entropy if recipe.entropy else similarity  # equation 12
+    size = max(round(recipe.share * np.count_nonzero(similarity)), 1)
     blocks = (pool.day - pool.day.min()) // min(BLOCK_DAYS, np.ptp(pool.day) // MIN_BLOCKS + 1)
     subsets = [rng.permutation(pool.rows(draw_subset(information, blocks, size, rng))) for _ in range(recipe.members)]
     weight = pool.weight / np.maximum(pool.weight.mean(0), 1e-6)
@@ -44,8 +46,10 @@ def train(pool: Pool, information: Array, recipe: Recipe, seed: int) -> Forecast
             fitted[name].append(kind.fit(Samples(*subset, _member(start, name, number)), int(rng.integers(2**31))))
     arrays = {name: {key: np.stack([one[key] for one in each]) for key in each[0]} for name, each in fitted.items()}
 
+    # The combination and the bands are for the target's like, so unlike units are thinned out here too.
+    alike = pool.rows(np.flatnonzero(rng.random(len(similarity)) * similarity.max() < similarity))
     most = MOST_JUDGED_IN_REFIT if start else MOST_JUDGED
-    judged, unseen = _out_of_bag(rng.permutation(pool.rows(offered))[:most], subsets)
+    judged, unseen = _out_of_bag(rng.permutation(alike)[:most], subsets)
     features = pool.features[judged]
     votes = np.stack(
         [(kind.each(arrays[name], features) * unseen[..., None]).sum(0) for name, kind in recipe.kinds.items()]
@@ -55,6 +59,7 @@ def train(pool: Pool, information: Array, recipe: Recipe, seed: int) -> Forecast
         rows_with_target = (weight[judged] > 0).sum(0)
         before = np.array([start.members[name].weight for name in recipe.kinds])
         shares += (before - shares) * START_ROWS / (START_ROWS + rows_with_target)
+    shares[shares < MIN_WEIGHT] = 0
     combined = (votes * shares[:, None]).sum(0)
     error = np.where(weight[judged] > 0, change[judged] - combined, np.nan)
     members = {name: Members(kind, arrays[name], share) for (name, kind), share in zip(recipe.kinds.items(), shares)}

@@ -14,7 +14,7 @@ BATCH = 256
 EPOCHS, MIN_STEPS, RATE, DECAY = 6, 150, 4e-3, 1.0
 LEAD = 0.5  # of the smoothers' forecast; the network learns the rest, so weight decay falls back on something sound
 # A refit only nudges the starting network: a site's year is far less than what that network learned from.
-REFIT_STEPS, REFIT_RATE = 30, 1e-3
+REFIT_STEPS, REFIT_RATE = 30, 5e-4
 
 
 def fit(samples: Samples, seed: int) -> Arrays:
