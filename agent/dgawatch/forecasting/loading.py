@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import entry_points
 from importlib.resources import files
+from io import BytesIO
 from pathlib import Path
 from zipfile import BadZipFile
 from zlib import error as DamagedStream
@@ -39,8 +40,14 @@ def load_forecaster(path: Path | None) -> Forecaster:
     """The model in this file, or the shipped one."""
     source = path or files("dgawatch_config") / "forecaster.npz"
     try:
-        with source.open("rb") as file:
-            arrays = dict(np.load(file))
+        return forecaster_from_bytes(source.read_bytes(), str(source))
+    except OSError as error:
+        raise InputError(f"{source}: {error.strerror}") from error
+
+
+def forecaster_from_bytes(data: bytes, source: str) -> Forecaster:
+    try:
+        arrays = dict(np.load(BytesIO(data)))
         if arrays["format"] != FORMAT:
             raise InputError(f"it has format {arrays['format']}, and this version reads format {FORMAT}")
         if not all(np.isfinite(array).all() for array in arrays.values()):
@@ -54,8 +61,6 @@ def load_forecaster(path: Path | None) -> Forecaster:
         # Arrays of the wrong shape should fail here, and not in the engine at midnight.
         ppm = (1.0,) * len(GASES)
         forecaster.forecast(Series.of(Day("", day, 1, ppm, ppm, ppm) for day in range(MIN_DAYS)))
-    except OSError as error:
-        raise InputError(f"{source}: {error.strerror}") from error
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
     except (ValueError, LookupError, TypeError, EOFError, BadZipFile, DamagedStream) as error:
@@ -63,15 +68,20 @@ def load_forecaster(path: Path | None) -> Forecaster:
     return forecaster
 
 
-def save_forecaster(forecaster: Forecaster, path: Path) -> None:
-    """Whole or not at all: a kill while writing leaves the file that was there."""
+def forecaster_bytes(forecaster: Forecaster) -> bytes:
     arrays = {"bands/slopes": forecaster.bands.slopes, "bands/edges": forecaster.bands.edges}
     for name, members in forecaster.members.items():
         arrays[f"weight/{name}"] = members.weight
         arrays |= {f"members/{name}/{key}": array for key, array in members.arrays.items()}
+    np.savez(file := BytesIO(), allow_pickle=False, format=FORMAT, **arrays)
+    return file.getvalue()
+
+
+def save_forecaster(forecaster: Forecaster, path: Path) -> None:
+    """Whole or not at all: a kill while writing leaves the file that was there."""
     partial = path.with_name(f"{path.name}.partial")
     with partial.open("wb") as file:
-        np.savez(file, allow_pickle=False, format=FORMAT, **arrays)
+        file.write(forecaster_bytes(forecaster))
         file.flush()
         os.fsync(file.fileno())
     partial.replace(path)
