@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-from dgawatch.diagnosis.result import Diagnosis
+from dgawatch.diagnosis.result import Aging, Diagnosis
 from dgawatch.readings import Cause, Gas, State
 
 AlarmKind = Literal["gassing", "condition", "forecast", "monitor"]
@@ -14,6 +14,7 @@ Severity = Literal["care", "fault", "danger"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 EventKind = Literal["raised", "escalated", "lowered", "updated", "cleared", "acknowledged", "shelved", "unshelved"]
 Outcome = Literal["real", "monitor", "nuisance"]
+HoldKind = Literal["maintenance", "out_of_service", "accepted"]
 Phase = Literal["normal", "unacknowledged", "acknowledged", "returned", "shelved", "out_of_service"]
 
 
@@ -130,7 +131,7 @@ class Status(Payload):
     cause: Cause | None
     rates: dict[Gas, float] = Field(description="ppm a day.")
     diagnosis: Diagnosis | None
-    aging: dict[str, Any] | None
+    aging: Aging | None
     monitor: MonitorHealth
     alarms: list[AlarmStatus]
     levels: dict[Severity, dict[Gas, float]]
@@ -139,7 +140,7 @@ class Status(Payload):
     forecast_errors: dict[str, float] = Field(description="Past forecasts' error over the last value's, by horizon.")
     commissioned: bool = Field(description="False for a transformer that the site file does not list.")
     baseline: AwareDatetime | None = Field(description="The last degassing or recalibration.")
-    holds: dict[Literal["maintenance", "out_of_service", "accepted"], Hold]
+    holds: dict[HoldKind, Hold]
     lab: LabResult | None
 
 

@@ -1,14 +1,16 @@
 """The command line. Each module adds its commands; heavy imports wait inside them, to keep the agent small."""
 
+import os
 import sys
 from importlib import import_module
 from importlib.util import find_spec
+from io import TextIOWrapper
 
 import typer
 
 from dgawatch.errors import InputError
 
-MODULES = "demo init check run status operate replay diagnose report store backtest train rebuild".split()  # noqa: SIM905
+MODULES = "demo init check run status operate replay diagnose report store backtest train rebuild password".split()  # noqa: SIM905
 
 
 def application() -> typer.Typer:
@@ -21,6 +23,11 @@ def application() -> typer.Typer:
 
 
 def main() -> None:
+    # Our matrices are small: a pool of BLAS threads only spins, and slows every command many times over.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")
     try:
         application()()
     except InputError as error:

@@ -13,7 +13,8 @@ T = TypeVar("T")
 Config = Annotated[Path | None, typer.Option("--config", "-c", envvar="DGAWATCH_CONFIG", help="The site file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 DateOrder = Annotated[
-    Literal["dmy", "mdy"] | None, typer.Option("--date-order", help="For dates such as 01/02/2024 that fit both.")
+    Literal["dmy", "mdy", "ymd"] | None,
+    typer.Option("--date-order", help="For dates such as 01/02/2024 that fit both."),
 ]
 
 

@@ -1,0 +1,1 @@
+"""What the alarms say, and their life cycle."""

@@ -1,0 +1,258 @@
+"""A reading's way through the engine: screen, window, gassing, forecast, diagnosis, alarms."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dgawatch.alarms.outlook import Outlook
+from dgawatch.engine.annunciation import describe, reconcile
+from dgawatch.engine.history import summary
+from dgawatch.engine.outputs import Kept, Reflagged, Refused
+from dgawatch.engine.unit import Unit
+from dgawatch.forecasting.forecaster import TOO_LITTLE_HISTORY, Trajectory
+from dgawatch.gassing.detector import Episode
+from dgawatch.payloads import Band, Forecast
+from dgawatch.readings import DAY, GASES, HOUR, Flag, Ppm, Reading, iso, moment
+from dgawatch.screening.clock import possible
+from dgawatch.screening.noise import medians
+from dgawatch.screening.plausibility import dead
+from dgawatch.screening.screen import degassed
+from dgawatch.screening.steps import Ruling, Sample, Shift
+from dgawatch.window import Mark
+
+NOT_TRUSTED = "The monitor gave no usable readings on the last day."
+DEGASSING_DAYS = 21  # the longest that treating the oil is taken to last
+
+
+def take(unit: Unit, reading: Reading) -> None:
+    """One monitor reading."""
+    state, window, stamp = unit.state, unit.window, reading.time
+    latest = state.clock.latest
+    ordinary = latest is None or (stamp > latest and state.clock.problem is None)
+    if reading.stamped and not ordinary and window.holds(stamp, reading.ppm):
+        return
+    time = state.clock.place(reading)
+    if reading.arrived is None and not possible(time):
+        unit.context.outputs.append(Refused(unit.name, f"the time {iso(time)} is impossible", reading))
+        return
+    if time == latest and not window.echoes(reading.ppm):
+        time += 1  # another measurement under the same stamp
+    own = stamp if time != stamp and reading.stamped else None
+    if time != stamp:
+        reading = replace(reading, time=time)
+    if latest is not None and time <= latest:
+        _late(unit, reading, latest // DAY)
+        return
+
+    closing = latest is not None and time // DAY > latest // DAY
+    watched = _watched(unit)
+    if latest is not None and closing:  # first, so that the day's forecast is made only from before this reading
+        close_day(unit, latest // DAY, time)
+    flag, ruling = state.screen.check(time, reading.ppm, unit.monitor)
+    state.clock.latest, state.heard_s, state.unreadable = time, unit.context.state.listened_s, 0
+    state.problems.pop("silent", None)
+    state.problems.pop("unreadable", None)
+    if closing or latest is None:
+        o2, n2, _ = reading.extras
+        state.o2_n2 = o2 / n2 if o2 >= 0 and n2 > 0 else state.o2_n2
+        unit.relevel()
+    kept = Kept(reading, flag, own)
+    window.add(kept)
+    unit.context.outputs.append(kept)
+    if flag is not Flag.REPEAT:
+        state.measured_s = state.heard_s
+        state.problems.pop("failure", None)
+    stirred = _settle(unit, ruling, time)
+    if stirred or closing or watched != _watched(unit):
+        reconcile(unit, time)
+
+
+def new_baseline(unit: Unit, time: int) -> None:
+    state = unit.state
+    state.baseline, state.marks = time, state.marks | Mark.BASELINE
+    state.detector.new_baseline()
+    state.track.new_baseline()
+
+
+def clean_oil(unit: Unit, time: int) -> None:
+    """The oil was degassed: nothing in it is left to alarm on, but what made the gas has not been put right."""
+    state = unit.state
+    if state.latched and (listed := describe(unit, "gassing")):
+        note = f"The oil was degassed on {iso(time)[:10]}; the discharge has not been closed."
+        state.unresolved = [
+            *state.unresolved[-9:],
+            listed.model_copy(update={"note": note, "unresolved": True, "active": False}),
+        ]
+    state.latched = state.unconfirmed = None
+    state.detector.end(time)
+    state.holds.pop("accepted", None)
+    state.outlook = Outlook()
+    state.cleaned = time
+    unit.relevel()
+
+
+def name_cause(unit: Unit, episode: Episode, time: int) -> None:
+    verdict = unit.context.diagnoser.cause_of_rise(episode.rise, episode.error, unit.tuning)
+    episode.diagnosed = time
+    if verdict.cause or episode.cause is None:
+        episode.cause, episode.confidence, episode.note = verdict.cause, verdict.confidence, verdict.note
+
+
+def _watched(unit: Unit) -> tuple[object, ...]:
+    state = unit.state
+    return (*state.problems, *state.screen.problems.values(), state.clock.problem is None, state.unconfirmed is None)
+
+
+def _settle(unit: Unit, ruling: Ruling, time: int) -> bool:
+    """Pass on the readings that screening has settled. Returns whether the alarms need a look."""
+    state, detector, screen = unit.state, unit.state.detector, unit.state.screen
+    if ruling.spikes or len(ruling.accepted) > 1:
+        state.unconfirmed = None
+        settled = [replace(sample, flag=Flag.SPIKE) for sample in ruling.spikes] + ruling.accepted[:-1]
+        if ruling.shift:  # a day that holds readings from both sides of a step belongs to neither
+            new_baseline(unit, ruling.accepted[0].time)
+        _reflag(unit, settled, time // DAY, bool(ruling.shift))
+    if not ruling.accepted:
+        return False
+    state.latest = ruling.accepted[-1]
+    if not unit.trusted:
+        state.marks |= Mark.DOUBTFUL
+    if not unit.context.settings.alarms.gassing or "bad" in screen.problems:
+        samples = []
+    elif ruling.shift is Shift.FELL:
+        samples = [Sample(time, screen.steps.level)]
+    else:
+        samples = ruling.accepted
+    was = detector.episode
+    graded = was.severity if was else 0
+    level, noise = screen.steps.level, screen.noise.sigma
+    for sample in samples:
+        detector.reading(sample, level, noise, unit.table.care, unit.tuning)
+    if episode := detector.episode:
+        state.marks |= Mark.GASSING
+        young = time - episode.opened < DAY and time - episode.diagnosed >= HOUR
+        if episode is not was or episode.severity != graded or young:
+            name_cause(unit, episode, time)
+    confirmed = len(screen.steps.trail) > 1
+    worse = confirmed and state.outlook.reading(tuple(map(min, *screen.steps.trail[-2:])), noise, unit.levels)
+    if episode and episode is not was and not unit.quiet and len(unit.window.series):
+        _forecast_now(unit, episode, time)
+    return worse or bool(episode or was)
+
+
+def _reflag(unit: Unit, settled: list[Sample], open_day: int, shifted: bool) -> None:
+    for sample in settled:
+        unit.window.reflag(sample.time, sample.flag)
+        unit.context.outputs.append(Reflagged(unit.name, sample.time, sample.flag))
+    if not shifted and any(sample.time // DAY == open_day - 1 and sample.flag is not Flag.SPIKE for sample in settled):
+        _summarise(unit, open_day - 1, unit.window.marks(open_day - 1))
+
+
+def _late(unit: Unit, reading: Reading, open_day: int) -> None:
+    """It joins the history and decides nothing."""
+    window, screen, day = unit.window, unit.state.screen, reading.time // DAY
+    if window.has_time(reading.time):
+        return
+    failure = dead(unit.monitor.plausibility.masked(reading.ppm)[0], screen.steps.level, screen.noise.sigma)
+    kept = Kept(reading, failure or (Flag.REPEAT if window.echoes(reading.ppm) else Flag.LATE))
+    unit.context.outputs.append(kept)
+    if day >= open_day - 1:
+        window.add(kept)
+    if day == open_day - 1 and kept.flag is Flag.LATE:
+        _summarise(unit, day, window.marks(day))
+    elif day < open_day - 1 and kept.flag is Flag.LATE and not window.has_day(day):
+        filled = summary(unit.name, day, [kept], unit.monitor.plausibility, 0)
+        window.put(filled)
+        unit.context.outputs.append(filled)
+
+
+def _summarise(unit: Unit, day: int, marks: int) -> Ppm | None:
+    readings, baseline = unit.window.readings(day), unit.state.baseline
+    if baseline and marks & Mark.BASELINE:
+        readings = [kept for kept in readings if kept.reading.time >= baseline]
+    closed = summary(unit.name, day, readings, unit.monitor.plausibility, int(marks))
+    unit.window.put(closed)
+    unit.context.outputs.append(closed)
+    return closed.median if closed.count else None
+
+
+def close_day(unit: Unit, day: int, time: int) -> None:
+    state, window, detector = unit.state, unit.window, unit.state.detector
+    median = _summarise(unit, day, state.marks)
+    falling = len(state.screen.steps.pending) > 1
+    window.forget_before(time // DAY - 1)
+    # A new baseline waits for a day that has readings.
+    state.marks = 0 if median else state.marks & Mark.BASELINE
+    if median is None or falling:
+        state.outlook.crossings = {}
+        _publish(unit, (day + 1) * DAY, day + 1, None, NOT_TRUSTED)
+        return
+    series, noise = window.series, state.screen.noise.sigma
+    since_day = (state.baseline or 0) // DAY
+    if unit.trusted and _degassed_lately(unit, median):
+        clean_oil(unit, time)
+    if unit.context.settings.alarms.gassing and "bad" not in state.screen.problems:
+        detector.day(series, since_day, noise, unit.tuning)
+    if detector.episode and detector.episode.risen >= day * DAY:
+        name_cause(unit, detector.episode, time)
+    if unit.trusted:
+        detector.expire(time)
+    path = _predict(unit, (day + 1) * DAY)
+    state.track.observed(day, median)
+    if path:
+        state.track.issued(day, path, median)
+    recent = series.between(max(day - 2, since_day), day)
+    filtered = tuple(map(min, median, medians(recent.median.tolist()))) if detector.episode is None else median
+    count = max(int(recent.count.sum()), 1)
+    error = tuple(2 * s / count**0.5 for s in noise)
+    state.outlook.day(filtered, error, path, unit.levels, unit.context.diagnoser)
+    _publish(unit, (day + 1) * DAY, day + 1, path, TOO_LITTLE_HISTORY)
+
+
+def _degassed_lately(unit: Unit, median: Ppm) -> bool:
+    """Whether today is the first day on which most of every gas of the last weeks has gone."""
+    table = unit.window.series.median
+    if len(table) > 4 and (table[-1] > 0.8 * table[-4]).any() and not unit.window.series.marks[-4:].any():
+        return False
+    known = table[~np.isnan(table).all(axis=1)][-DEGASSING_DAYS:]
+    if len(known) < 2:
+        return False
+    before = tuple(np.fmax.reduce(known[:-1]).tolist())
+    return degassed(before, median) and unit.state.cleaned < (unit.window.series.last_day - DEGASSING_DAYS) * DAY
+
+
+def _predict(unit: Unit, time: int) -> Trajectory | None:
+    forecaster, episode = unit.forecaster, unit.state.detector.episode
+    if forecaster is None or unit.quiet:
+        return None
+    rising = episode is not None and time - episode.risen < 3 * DAY
+    days = max((time - episode.onset) / DAY, 1) if episode and rising else 0
+    return forecaster.forecast(unit.window.series, np.array(unit.state.detector.rate), days)
+
+
+def _forecast_now(unit: Unit, episode: Episode, time: int) -> None:
+    """Gassing has started, so the morning's forecast is out of date. The latest reading stands for today."""
+    forecaster, day = unit.forecaster, time // DAY
+    if forecaster and unit.context.publish_forecasts:
+        today = summary(unit.name, day, unit.window.readings(day), unit.monitor.plausibility, Mark.GASSING)
+        series = unit.window.series.with_day(replace(today, median=episode.now))
+        if path := forecaster.forecast(series, None, 1):
+            _publish(unit, time, day + 1, path, None)
+
+
+def _publish(unit: Unit, time: int, start_day: int, path: Trajectory | None, note: str | None) -> None:
+    if unit.quiet or not unit.context.publish_forecasts:
+        return
+    gases = {}
+    if path:
+        bands = np.round(np.array([path.median, path.low, path.high], np.float64), 2).transpose(1, 0, 2).tolist()
+        gases = {gas: Band(median=m, low=lo, high=hi) for gas, (m, lo, hi) in zip(GASES, bands) if m[0] == m[0]}
+    forecast = Forecast(
+        transformer=unit.name,
+        time=moment(time),
+        start=moment(start_day * DAY).date(),
+        gases=gases,
+        limits=unit.state.outlook.crossings,
+        note=None if gases else note,
+    )
+    unit.context.outputs.append(forecast)

@@ -1,0 +1,1 @@
+"""Finds gas that is being made now."""

@@ -1,0 +1,1 @@
+"""Tells a sick monitor from a sick transformer."""

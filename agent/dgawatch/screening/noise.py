@@ -1,0 +1,40 @@
+"""Each gas's present level and the noise of one reading, learned as readings come."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import nan
+from statistics import median
+
+from dgawatch.readings import NO_PPM, Ppm
+
+# Until a monitor has shown its noise it is taken to be a coarse one.
+FIRST_GUESS: Ppm = (3.0, 3.0, 0.5, 2.0, 6.0, 6.0, 30.0)
+FINEST: Ppm = (0.1, 0.1, 0.05, 0.1, 0.2, 0.3, 2.0)
+MEMORY = 40  # readings
+# The mean absolute second difference of white noise is this many standard deviations. A steady rise adds nothing to it.
+CURVATURE = 1.954
+
+
+def medians(rows: Sequence[Ppm]) -> Ppm:
+    """Of each gas, over the rows that have it."""
+    return tuple(median(known) if (known := [x for x in gas if x == x]) else nan for gas in zip(*rows)) or NO_PPM
+
+
+@dataclass(slots=True)
+class Noise:
+    sigma: Ppm = FIRST_GUESS
+    seen: int = 0
+    earlier: list[Ppm] = field(default_factory=list)
+
+    def learn(self, ppm: Ppm, floor: Ppm) -> None:
+        if len(self.earlier) == 2:
+            self.seen += 1
+            weight = max(1 / (self.seen + 1), 1 / MEMORY)
+            # One step or spike counts for little; noise that has truly grown is learned in a few dozen readings.
+            self.sigma = tuple(
+                [
+                    s if (e := abs(a - 2 * b + c) / CURVATURE) != e else max(s + weight * (min(e, 5 * s) - s), least)
+                    for a, b, c, s, least in zip(*self.earlier, ppm, self.sigma, floor)
+                ]
+            )
+        self.earlier = [*self.earlier[-1:], ppm]
