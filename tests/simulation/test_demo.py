@@ -25,7 +25,7 @@ def test_the_simulated_substation(tmp_path):
             text = output.read_text()
             for expected in (
                 "A simulated substation",
-                "sim-healthy  first forecast",
+                "sim-healthy  forecast: ",
                 "sim-hot-spot  gassing alarm raised, care",
                 r"sim-discharge  gassing alarm \w+, fault",
                 "sim-bad-monitor  monitor alarm raised",

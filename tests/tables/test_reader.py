@@ -67,6 +67,15 @@ SAME = {
     "the monitor's serial number": "Serial No," + HEAD + f"X100,{ONE}X100,{TWO}",
     "long, with paths for tags": "Name,Time,Value\n"
     + "".join(f"DGA/{gas}/Value,{t},{v}\n" for _, t, values in CLEAN for gas, v in values.items()),
+    "clock without a colon": "Date,Time,h2,ch4,co2\n45352,800,40.2,22.8,2310.5\n45365,1630,41,23.5,2320*\n",
+    "database times": "Date,Time,h2,ch4,co2\n3/1/2024 12:00:00 AM,1899-12-30 08:00:00,40.2,22.8,2310.5\n"
+    "3/14/2024 12:00:00 AM,1899-12-30 16:30:00,41,23.5,2320\n",
+    "PM and zone in columns": "Date,Time,AM/PM,Time zone,h2,ch4,co2\n2024-03-01,10:00,AM,+02:00,40.2,22.8,2310.5\n"
+    "2024-03-14,4:30,PM,UTC,41,23.5,2320\n",
+    "long, stamped gas by gas, in ppb": "time,gas,Value (ppb)\n"
+    + "".join(f"{t[:-2]}{i}Z,{gas},{v * 1000:.0f}\n" for _, t, row in CLEAN for i, (gas, v) in enumerate(row.items())),
+    "gases downwards, with formulas and a name": "Transformer: T1\nGas,Formula,2024-03-01 08:00,2024-03-14 16:30\n"
+    "Hydrogen,H2,40.2,41\nMethane,CH4,22.8,23.5\nCarbon dioxide,CO2,2310.5,2320\n",
     "units row": HEAD + ",ppm,ppm,µl/l\n" + ONE + TWO,
     "dashes for units": HEAD + ",-,-,-\n" + ONE + TWO,
     "limits row": HEAD + "Alarm limit,100,120,2500\n" + ONE + TWO,
@@ -142,6 +151,8 @@ REFUSED = {
     "KKS," + HEAD + f"BAT01,{ONE}BAT01,{TWO}BAT02,{ONE}BAT02,{TWO}": "column 1: if 'KKS' names transformers",
     "Unit 1\n" + HEAD + ONE + "\nUnit 2\n" + HEAD + TWO: "line 6.*a second table, under 'Unit 2'",
     "time,h2\n" + "".join(f"2024-03-01,{n}\n" for n in range(6)): "5 of 6 rows repeat a stamp",
+    "time,gas,ppm\n2024-03-14,h2,1\n2024-03-14,Acetelene,2\n": "line 3, column 2: if 'Acetelene' means c2h2",
+    HEAD + ONE + "0001-01-01,1,2,3\n": "line 3, column 1: '0001-01-01' is not a date",
     "note," + HEAD + '"open,' + ONE + "," + TWO: "quote",
     "time,h2,ch4,co2,note\n" + ONE.strip() + ',"open\n' + TWO: "quote",
     "Fecha,Hidrógeno\n".encode("cp1252"): "CSV UTF-8",
@@ -213,6 +224,7 @@ def test_tanks_with_their_own_time_columns(read):
         ("Transformer,Tank,time,h2\nT5,Main,2024-03-01,1\nT6,Main,2024-03-01,2\n", ["T5", "T6"]),
         ("Substation,Unit,time,h2\nEast,T5,2024-03-01,1\nWest,T5,2024-03-01,2\n", ["East-T5", "West-T5"]),
         ("设备名称,日期,氢气\n#1主变,2024-03-01,1\n", ["_1主变"]),
+        ('N° transformateur,time,h2\n="007",2024-03-01,1\n', ["007"]),
         ("tag,time,value\nT5.H2,2024-03-01,1\nT6.H2,2024-03-01,2\n", ["T1-t5", "T1-t6"]),
         ({name: [["time", "h2"], ["2024-03-01", 1]] for name in ("East", "West")}, ["T1-east", "T1-west"]),
     ],
@@ -252,6 +264,18 @@ def test_samples_from_every_form(saved, form):
 @pytest.mark.parametrize("text", ["Gas,Result\nHydrogen,40\nMethane,<2\n", "Hydrogen;40;ppm\nMethane;<2;ppm\n"])
 def test_a_report_of_one_sample(saved, text):
     assert [known(sample) for sample in read_samples(saved(text), UTC)] == [{"h2": 40, "ch4": 1}]
+
+
+def test_a_report_with_its_details_above_and_limits_beside(read):
+    report = (
+        "Transformer: T5\nSample date: 14/03/2024\n\nGas,Unit,Result,Guide\nHydrogen,ppm,40,100\nMethane,ppm,3,120\n"
+    )
+    assert read(report) == [("T5", "2024-03-14T00:00:00Z", {"h2": 40, "ch4": 3})]
+
+
+def test_names_that_nearly_match_are_pointed_out(saved):
+    [note] = read_readings([saved(f"transformer,{HEAD}T1,{ONE}t1,{TWO}")], UTC).notes
+    assert note.endswith("different transformers: T1, t1")
 
 
 def test_the_public_exports(shared):

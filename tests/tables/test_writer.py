@@ -9,7 +9,22 @@ from dgawatch.readings import NO_PPM, Reading
 from dgawatch.tables.reader import read_readings
 from dgawatch.tables.writer import write_table
 
-AWKWARD = ["=1*2", "@SUM(A1)", "-T1", "'T1", "'=T1", 'a,"b";c', "Total", "H2", "NaN", "ppm", "007", "1号主变", "time"]
+AWKWARD = [
+    "=1*2",
+    "@SUM(A1)",
+    "-T1",
+    "'T1",
+    "'=T1",
+    'a,"b";c',
+    "Total",
+    "H2",
+    "NaN",
+    "ppm",
+    "007",
+    '="007"',
+    "1号主变",
+    "time",
+]
 names = st.sampled_from(AWKWARD) | st.text(st.characters(exclude_characters="/+#"), min_size=1, max_size=8).filter(
     lambda name: name.isprintable() and name == name.strip()
 )

@@ -20,7 +20,7 @@ class Narrator:
     def __init__(self, as_json: bool) -> None:
         self._as_json = as_json
         self._out = Console(stderr=as_json, markup=False, highlight=False, emoji=False)
-        self._forecast_for: set[str] = set()
+        self._outlook_told: set[str] = set()
 
     def say(self, text: str | Text) -> None:
         self._out.print(text, soft_wrap=True)
@@ -31,14 +31,16 @@ class Narrator:
                 emit(item)
                 sys.stdout.flush()
             elif isinstance(item, Event) and item.event != "updated":
+                if item.alarm != "monitor" and item.event in ("raised", "escalated"):
+                    self._outlook_told.discard(item.transformer)  # its next forecast is news
                 what = f"{item.alarm} alarm {item.event}" + (f", {item.severity}" if item.active else "")
                 style = _COLOURS[item.severity] if item.active else ""
                 self.say(
                     Text.assemble(f"{item.time:%Y-%m-%d}  {item.transformer}  ", (what, style), f": {item.message}")
                 )
-            elif isinstance(item, Forecast) and item.gases and item.transformer not in self._forecast_for:
-                self._forecast_for.add(item.transformer)
-                self.say(f"{item.time:%Y-%m-%d}  {item.transformer}  first forecast: {_outlook(item)}")
+            elif isinstance(item, Forecast) and item.gases and item.transformer not in self._outlook_told:
+                self._outlook_told.add(item.transformer)
+                self.say(f"{item.time:%Y-%m-%d}  {item.transformer}  forecast: {_outlook(item)}")
 
     def sum_up(self, rows: Iterable[tuple[Status, Forecast | None]]) -> None:
         table = Table("Transformer", "State", "Cause", "Monitor", "Forecast (80% band)", box=None, pad_edge=False)

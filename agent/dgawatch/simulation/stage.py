@@ -4,6 +4,7 @@ import json
 import math
 import socket
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -47,12 +48,13 @@ class Stage:
 
         client.on_connect = subscribe
         client.on_message = lambda _client, _data, message: self._inbox.put(message)
-        self._subscribed = False
-        client.on_subscribe = lambda *_: setattr(self, "_subscribed", True)
+        self._subscribed = threading.Event()
+        client.on_subscribe = lambda *_: self._subscribed.set()
 
     def open(self) -> None:
         """Start the agent once the control room listens, and return once the agent does."""
-        list(self._until(lambda: self._subscribed))
+        if not self._subscribed.wait(PATIENCE_S):
+            raise Stalled("the embedded broker does not answer")
         self.agent.start()
         list(self._until(lambda: self.agent.heartbeat().ok))
 

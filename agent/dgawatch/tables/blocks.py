@@ -1,13 +1,14 @@
 """A file's tables, whatever their layout, as one block of rows for each tank."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from dgawatch.errors import InputError
 from dgawatch.readings import EXTRAS, GASES
-from dgawatch.tables.headings import GasHeading, gas_heading, header_score
+from dgawatch.tables.headings import GasHeading, gas_heading, header_score, is_unit
 from dgawatch.tables.layout import Layout, find_layout
 from dgawatch.tables.numbers import CellError, read_numbers
 from dgawatch.tables.rows import data_rows
@@ -93,7 +94,10 @@ def _tags(layout: Layout) -> list[str]:
     """What each row of a long table measures, with its unit, as a wide table would head it."""
     assert layout.long
     names, units = layout.sheet.columns[layout.long[0]], layout.column("unit")
-    return names if units is None else list(map("{} ({})".format, names, layout.sheet.columns[units]))
+    if units is not None:
+        return list(map("{} ({})".format, names, layout.sheet.columns[units]))
+    unit = next(filter(is_unit, re.split(r"[\s_(\[]", layout.headings[layout.long[1]])), None)
+    return [f"{name} ({unit})" for name in names] if unit else names
 
 
 def _numbers(layout: Layout, rows: list[int]) -> dict[str, float]:

@@ -48,7 +48,10 @@ _DATE_AND_CLOCK = re.compile(
     r"|(?<=\d\s)\d{1,2}\.\d\d(?:\.\d\d)?))?"
 )
 _CLOCK_AND_DATE = re.compile(r"(?P<clock>\d{1,2}:[\d:]+(?: ?[ap]m)?)[\s,]+(?P<date>.+)")
-_CLOCK_AND_ZONE = re.compile(r"(?P<clock>.*?) ?\(?(?P<zone>(?:utc|gmt)? ?[-+]\d[\d:]*|z|(?!uhr|hrs)[a-z]{3,5})?\)?")
+_CLOCK_AND_ZONE = re.compile(
+    r"(?P<clock>.*?) ?\(?"
+    r"(?P<zone>(?:utc|gmt)? ?[-+]\d[\d:]*|z|[a-z]+/[a-z_/]+|(?!uhr|hrs)[a-z]{3,5})?\)?"
+)
 _OFFSET = re.compile(r"(?:z|utc|gmt)? ?(?:([-+])(\d{1,2})(?::?(\d\d))?)?")
 _ALL_FIGURES = re.compile(r"(?:[a-z]+\.?,? )?(\d{1,4})([-/. ]) ?(\d{1,2})[-/. ] ?(\d{1,4})\.?")
 
@@ -86,6 +89,9 @@ def read_stamps(cells: Collection[str], zone: tzinfo, order: DateOrder | None) -
         except (ValueError, OverflowError) as error:
             raise CellError(cell, "has no time of day that can be read") from error
         stamps[cell] = _in_named_zone(cell, stamp, zone_name, zone) if zone_name else stamp
+    for cell, stamp in stamps.items():
+        if not 1900 <= stamp.year <= 2999:
+            raise CellError(cell, _NOT_A_DATE)
     return stamps
 
 
@@ -140,6 +146,8 @@ def _clock(text: str) -> tuple[timedelta, str]:
 def _in_named_zone(cell: str, stamp: datetime, name: str, zone: tzinfo) -> datetime:
     if fixed := fixed_zone(name):
         return stamp.replace(tzinfo=fixed)
+    if name == str(zone).lower():
+        return stamp
     # Abbreviations are not unique (CST, IST), so only those of the site's own zone count.
     for repeat in (0, 1):
         local = stamp.replace(tzinfo=zone, fold=repeat)
@@ -150,6 +158,8 @@ def _in_named_zone(cell: str, stamp: datetime, name: str, zone: tzinfo) -> datet
 
 def _dates(text: str) -> dict[DateOrder, date]:
     """The date that a text means under each order that fits it."""
+    if len(text) == 5 and (serial := _from_number(text)):
+        return dict.fromkeys(_ORDERS, serial.date())
     figures = _ALL_FIGURES.fullmatch(text)
     if not figures or _LANGUAGES.month(text.split()[0].strip(".,")):
         try:

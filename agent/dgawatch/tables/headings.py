@@ -21,6 +21,7 @@ _DERIVED = _words(
     r" threshold status state quality flags? units? method uncertainty temp\w* tmp flow saturation rs rh aw"
     r" relative? relativa activity dew paper pap air forecast predicted min max std\w* sd tasa taxa taux limite"
     r" alarm[ae] estado grenzwert relacion relacao rapport 速率 增量 增长 比值 注意值 报警 状态 化合物 温度"
+    r" \d+.?(days?|hours?|weeks?|months?) daily weekly monthly"
     r" per (ppmv?|l).?/.?(d|days?|dia|jour|tag|h|hrs?|w|week|mo|month|y|yr|year|a|\d+.?[a-z]+) /[天日月年]"
 )
 _AVERAGE = _words("avg average mean median promedio media moyenne mittel mittelwert 平均值?")
@@ -34,7 +35,7 @@ _SCALES = {"ppb": 0.001, "nl/l": 0.001, "ml/l": 1000.0, "%": 10_000.0}
 _FOREIGN_UNIT = re.compile(r"[a-zμ]+\d?/[a-zμ]+\d?")
 
 _TIME = _words(
-    r"date\w* time(.?stamp)?s? stamp ts epoch when day sampled taken utc fecha\w* hora\w* data datahora heure"
+    r"date\w* time(.?stamp)?s? stamp ts epoch when day sampled taken utc fecha\w* hora\w* hour data datahora heure"
     r" horodatage \w*datum \w*zeit(punkt|stempel)? 日期 时间 時間 时刻"
 )
 _SAMPLING = _words(
@@ -49,14 +50,14 @@ _NOT_A_STAMP = _words(
     r"next due last previous manufactur\w* install\w* commission\w* fabric\w* prox\w* zone elapsed run quality"
     r" source type 投运 出厂 下次"
 )
-_NUMBERED = r"( (name|id|no|nr|number|tag|code))?"
-_OF = r"((nombre|nome|nom|id|codigo) (del?|do|du|de l) )?"
+_NUMBERED = r"( ?(name|id|no|nr|num|number|nummer|tag|code))?"
+_OF = r"((nombre|nome|nom|id|codigo|no?|nr|numero) ((del?|do|du|de l) )?)?"
 # In each list, an earlier pattern is a better claim to the role than a later one.
 _ROLES = {
     "name": [
         _OF + "(transformer|transformador|transformateur|transformator|trafo|transfo|xfmr|tx)" + _NUMBERED,
         "(主变|变压器|變壓器|设备|設備)(名称|编号|名稱)?",
-        _OF + "(asset|equipment|apparatus|equipo|equipamento|equipement|activo|ativo|anlage|gerat)" + _NUMBERED,
+        _OF + "(asset|equip|equipment|apparatus|equipo|equipamento|equipement|activo|ativo|anlage|gerat)" + _NUMBERED,
         "(unit|unidad|unidade|unite|einheit)" + _NUMBERED,
         "(device|name|designation|nombre|nome|nom|bezeichnung|名称)" + _NUMBERED,
     ],
@@ -70,8 +71,12 @@ _ROLES = {
     "sample": ["(sample|muestra|amostra|echantillon|probe|case|样品|样品编号)" + _NUMBERED, "id|no|nr|编号|序号"],
     "source": ["source|fuente|fonte|origen|origem|quelle|来源|数据来源"],
     "value": [
-        "(value|result|reading|concentration|valor|resultado|valeur|resultat|(mess)?wert|数值|值|浓度|含量)( ppm)?|ppm"
+        "(value|result|reading|concentration|amount|measurement|valor|resultado|valeur|resultat|(mess)?wert|ergebnis"
+        "|数值|值|浓度|含量|结果)( pp[mb]v?| [uμnm]l l)?|ppm"
     ],
+    "clock": ["(time|hour|hora|heure|uhrzeit|zeit|时间|时刻)( utc| local| hhmm)?"],
+    "half day": ["am pm"],
+    "zone": ["time ?zone|tz|utc offset|zona horaria|fuso horario|fuseau horaire|zeitzone|时区"],
     "unit": ["units?|uom|unidad(es?)?|unites?|einheit|单位"],
 }
 

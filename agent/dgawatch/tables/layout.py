@@ -56,12 +56,39 @@ def find_layout(sheet: Sheet) -> Layout | None:
     if long := _long(sheet):
         return long
     across = _wide(sheet)
-    gases_across = len(across.value_columns) if across else 0
-    if gases_across < 2 and sheet.height <= _LOOK_AT_ROWS:
-        down = _wide(sheet.turn())
-        if down and len(down.value_columns) > max(gases_across, 1):
-            return down
+    if len(_gases(across)) < 2 and sheet.height <= _LOOK_AT_ROWS and len(_gases(down := _wide(_turned(sheet)))) > 1:
+        return down
     return across
+
+
+def _gases(layout: Layout | None) -> set[str]:
+    return {gas.key for columns in layout.tanks.values() for gas in columns.values()} if layout else set()
+
+
+def _turned(sheet: Sheet) -> Sheet:
+    """A report that lists the gases downwards, with its rows as columns."""
+    lines = [sheet.row(row) for row in range(sheet.height)]
+    results = {c for line in lines for c, cell in enumerate(line) if c and _heads_results(cell)}
+    for line in lines:
+        # "Transformer: T5" above the table is true of every sample, and a date of every result.
+        words = [cell.strip() for cell in line if cell.strip()]
+        key, *values = map(str.strip, words[0].split(":", 1)) if len(words) == 1 else words or [""]
+        is_name = claim(key, "name") is not None
+        if len(values) == 1 and (is_name or (results and time_heading(key))):
+            first = next(c for c, cell in enumerate(line) if cell.strip())
+            line[first:] = [key, *values * (len(line) - first - 1)]
+        elif (gas := next((c for c, cell in enumerate(line) if gas_heading(cell)), None)) is not None:
+            heading = " ".join([line[gas], *(f"({cell})" for cell in line if is_unit(cell))])
+            for c, cell in enumerate(line):
+                # Beside a column of results, other numbers are limits or earlier values.
+                if is_unit(cell) or gas_heading(cell) or (results and c not in results):
+                    line[c] = ""
+            line[gas] = heading
+    return Sheet(sheet.path, lines, sheet.lines, sheet.title, sheet.delimiter, turned=True)
+
+
+def _heads_results(cell: str) -> bool:
+    return claim(cell, "value") is not None and not is_unit(cell)
 
 
 def _long(sheet: Sheet) -> Layout | None:
@@ -74,7 +101,10 @@ def _long(sheet: Sheet) -> Layout | None:
             continue
         named = [len(set(filter(gas_heading, layout.top(c)))) for c in range(len(sheet.columns))]
         if max(named):
-            return replace(layout, long=(named.index(max(named)), values))
+            column = named.index(max(named))
+            names = {cell: (row, column) for row, cell in enumerate(sheet.columns[column][:_LOOK_AT_ROWS])}
+            _refuse_misspelt(sheet, names, {gas.key for cell in names if (gas := gas_heading(cell))})
+            return replace(layout, long=(column, values))
     return None
 
 
@@ -101,17 +131,18 @@ def _wide(sheet: Sheet) -> Layout | None:
     tanks = _tanks(layout)
     if not tanks:
         return None
-    _refuse_misspelt(layout, {gas.key for columns in tanks.values() for gas in columns.values()})
-    return replace(layout, tanks=tanks)
+    layout = replace(layout, tanks=tanks)
+    numeric = {heading: (header, c) for c, heading in enumerate(headings) if any(map(meanings, layout.top(c)))}
+    _refuse_misspelt(sheet, numeric, _gases(layout))
+    return layout
 
 
-def _refuse_misspelt(layout: Layout, found: set[str]) -> None:
-    """Passing over such a column would leave a gas unwatched, and nobody the wiser."""
-    for c, heading in enumerate(layout.headings):
-        key = None if gases_in(heading)[0] else misspelt_gas(heading[:200])
-        if key in GASES and key not in found and any(map(meanings, layout.top(c))):
-            place = layout.sheet.place(layout.header, c)
-            raise InputError(f"{place}: if {heading!r} means {key}, head it so; if not, remove the column")
+def _refuse_misspelt(sheet: Sheet, names: dict[str, tuple[int, int]], found: set[str]) -> None:
+    """Passing over such a name would leave a gas unwatched, and nobody the wiser."""
+    for name, place in names.items():
+        key = None if gases_in(name)[0] else misspelt_gas(name[:200])
+        if key in GASES and key not in found:
+            raise InputError(f"{sheet.place(*place)}: if {name!r} means {key}, spell it so; if not, remove it")
 
 
 def continues_header(cells: list[str]) -> bool:

@@ -19,7 +19,7 @@ _MISSING = re.compile(
 )
 _NUMBER = re.compile(
     r"(?P<bound>[<>]=?|[≤≥])? ?(?P<sign>[-+\u2212]?)(?P<digits>[\d.,][\d.,'\u2019 ]*?)"
-    r"(?P<exponent>e[-+]?\d+)? ?(ppmv?|[uμ]l/l|mg/kg)?"
+    r"(?P<exponent>e[-+]?\d+)? ?(ppmv?|[uμ]l/l|mg/kg)? ?\**"  # laboratories star a value that is over a limit
 )
 _PLAIN = re.compile(r"[0-9]{1,15}(\.([0-9]{1,2}|[0-9]{4,}))?")
 _WITH_MARK = {

@@ -3,16 +3,18 @@
 import gc
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
-from operator import attrgetter
+from itertools import chain
+from operator import attrgetter, itemgetter
 from pathlib import Path
 
 from dgawatch.errors import InputError
 from dgawatch.gases import fold
-from dgawatch.readings import Ppm, Reading, Source, iso
+from dgawatch.readings import MINUTE, Ppm, Reading, Source, iso
 from dgawatch.tables.blocks import Block, read_blocks
 from dgawatch.tables.clock import Clock
 from dgawatch.tables.dates import DateOrder
@@ -21,6 +23,7 @@ from dgawatch.tables.names import Names, name_column, owners
 from dgawatch.tables.timing import When, read_clock
 from dgawatch.tables.writer import unguard
 
+ONE_READING_WITHIN_S = 5 * MINUTE
 _LABORATORY = re.compile(r"lab(?![a-z])|labor|manual|off.?line|实验室|离线|化验")
 _MONITOR = re.compile(r"monitor|on.?line|在线")
 
@@ -55,6 +58,9 @@ def read_readings(
                 if monitor:
                     monitors[name] = monitor
         notes = [f"{written!r} is read as {name!r}" for name, written in names.written.items() if name != written]
+        spellings = Counter(map(fold, series))
+        if alike := [name for name in sorted(series) if spellings[fold(name)] > 1]:
+            notes.append(f"names that differ only in case or accents are different transformers: {', '.join(alike)}")
         readings = [reading for name in sorted(series) for reading in _merged(series[name], notes)]
         readings.sort(key=attrgetter("time"))
     return Table(readings, monitors, notes)
@@ -148,8 +154,17 @@ def _in_logged_order(block: Block, positions: list[int], cells: list[str], clock
     by_gas: dict[str, list[int]] = {}
     for position in positions:
         by_gas.setdefault(tags[block.rows[position]], []).append(position)
-    times = [time for own in by_gas.values() for time in clock.times([cells[block.rows[p]] for p in own])]
-    return [position for own in by_gas.values() for position in own], times
+    timed = (zip(clock.times([cells[block.rows[p]] for p in own]), own) for own in by_gas.values())
+    # A historian stamps each gas as it arrives. Those close together, none twice, are one reading.
+    positions, times, gathered = [], [0], set[str]()
+    for time, position in sorted(chain.from_iterable(timed), key=itemgetter(0)):
+        tag = tags[block.rows[position]]
+        if tag in gathered or time - times[-1] > ONE_READING_WITHIN_S:
+            gathered.clear()
+        times.append(times[-1] if gathered else time)
+        gathered.add(tag)
+        positions.append(position)
+    return positions, times[1:]
 
 
 def _sources(block: Block, default: Source) -> list[Source]:

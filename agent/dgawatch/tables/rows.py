@@ -9,7 +9,8 @@ from dgawatch.tables.numbers import meanings
 
 _SUMMARY = re.compile(
     r"((grand|sub) ?)?(totals?|sum|average|avg|mean|median|min(imum|imo)?|max(imum|imo)?|count|std\.? ?dev\w*"
-    r"|(\w+ )*limits?( \w+)*|promedio|media|moyenne|summe|gesamt|mittelwert|limites?|grenzwerte?"
+    r"|(\w+ )*limits?( \w+)*|(typical|reference|ieee|iec|cigre)\b.*"
+    r"|promedio|media|moyenne|summe|gesamt|mittelwert|limites?|grenzwerte?"
     r"|合计|总计|平均值?|最大值|最小值|注意值)\W*"
 )
 

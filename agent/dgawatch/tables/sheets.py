@@ -31,15 +31,10 @@ class Sheet:
     delimiter: str = ""
     widths: Sequence[int] = field(default_factory=list)  # of each row of text, before padding
     unterminated: bool = False  # the text stops without a line end
-    turned: bool = False
+    turned: bool = False  # its columns are the file's rows
 
     def row(self, index: int) -> list[str]:
         return [column[index] for column in self.columns]
-
-    def turn(self) -> "Sheet":
-        """The sheet with rows for columns, for reports that list the gases downwards."""
-        columns = [list(row) for row in zip(*self.columns, strict=True)]
-        return Sheet(self.path, columns, self.lines, self.title, self.delimiter, turned=True)
 
     @property
     def height(self) -> int:

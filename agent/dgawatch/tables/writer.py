@@ -16,6 +16,8 @@ def guard(text: str) -> str:
 
 
 def unguard(cell: str) -> str:
+    if cell.startswith('="') and cell.endswith('"'):  # how other programs keep the zeros of 007
+        return cell[2:-1]
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
 
 
