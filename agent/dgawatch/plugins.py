@@ -125,11 +125,13 @@ class Inputs:
         for decoder in decoders:
             for topic in decoder.topics:
                 self._decoders.setdefault(topic, []).append(decoder)
-        self.topics = sorted(self._decoders, key=lambda topic: ("#" in topic, topic.count("+") - topic.count("/")))
+        self._filters = sorted(self._decoders, key=lambda topic: ("#" in topic, topic.count("+") - topic.count("/")))
+        # A broker may send a copy for each subscription that matches, so a filter inside another is left out.
+        self.topics = [one for one in self._filters if not any(_covers(other, one) for other in self._filters)]
         self._route = lru_cache(maxsize=8192)(self._find)
 
     def _find(self, topic: str) -> list[Decoder]:
-        return next((self._decoders[wanted] for wanted in self.topics if topic_matches_sub(wanted, topic)), [])
+        return next((self._decoders[wanted] for wanted in self._filters if topic_matches_sub(wanted, topic)), [])
 
     def decode(self, topic: str, payload: bytes, arrived: int) -> list[Reading | Part]:
         """The readings in one message. Raises nothing but BadMessage."""
@@ -154,6 +156,12 @@ class Inputs:
         if problem:
             raise BadMessage(problem.reason, problem.transformer, found)
         return found
+
+
+def _covers(wide: str, narrow: str) -> bool:
+    if narrow.endswith("#") and not (wide.endswith("#") and wide.count("/") <= narrow.count("/")):
+        return False
+    return wide != narrow and topic_matches_sub(wide, narrow)
 
 
 _checked_name = lru_cache(maxsize=8192)(check_name)

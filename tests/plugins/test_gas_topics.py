@@ -37,6 +37,7 @@ def test_own_names_and_scale():
 
 def test_other_measurements_are_passed_over():
     assert inputs().decode("dga/T1/oil_temperature", b"61", 0) == []
+    assert inputs().decode("dga/T1/moisture", b"null", 0) == []
 
 
 @pytest.mark.parametrize("payload", [b"null", b"NaN", b"-1", b'{"v": 40, "q": false}'])

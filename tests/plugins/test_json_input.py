@@ -140,6 +140,19 @@ def test_the_narrowest_filter_reads_a_topic():
     assert seen(inputs.decode("dga/T1/reading", b'{"h2": 4}', 5)) == [("T1", 5, {"h2": 4})]
 
 
+@pytest.mark.parametrize(
+    ("filters", "subscribed"),
+    [
+        (["a/b", "a/+"], ["a/+"]),
+        (["a/+", "a/#"], ["a/#"]),
+        (["a/+/#", "a/#"], ["a/#"]),
+        (["a/+", "+/b"], ["a/+", "+/b"]),
+    ],
+)
+def test_a_filter_inside_another_is_not_subscribed_twice(filters, subscribed):
+    assert load_inputs(Settings(inputs=[{"type": "json", "topic": topic} for topic in filters])).topics == subscribed
+
+
 def test_no_stamp_means_the_arrival():
     (reading,) = decode(BOTH)
     assert (reading.time, reading.stamped) == (ARRIVED, False)

@@ -104,6 +104,10 @@ def test_polling_resumes_when_the_monitor_returns():
         polling.poll(5)
     with device:
         assert polling.poll(6)[0].ppm[0] == 40
+    for now, blamed in ((900, None), (4000, "T1")):  # a short outage is logged, and raises no monitor alarm
+        with pytest.raises(BadMessage) as caught:
+            polling.poll(now)
+        assert caught.value.transformer == blamed
 
 
 @pytest.mark.parametrize(

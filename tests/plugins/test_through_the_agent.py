@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,8 @@ import pytest
 from dgawatch.plugins import load_inputs, load_notifiers
 from dgawatch.readings import GASES, HOUR, iso
 from dgawatch.settings.loading import load_settings
+from dgawatch.storage import journal
+from dgawatch.storage.database import FILE_NAME, open_to_write
 from support.agent import Site
 from support.broker import Broker, wait_for
 from support.servers import MailServer, ModbusDevice, WebServer, words
@@ -136,6 +139,35 @@ def test_a_dead_notifier_delays_nothing_and_catches_up_after_a_restart(broker, t
     stored = b"".join(file.read_bytes() for file in site.data_dir.rglob("*") if file.is_file())
     assert "HTTP 503" in site.log_file.read_text()
     assert SECRET not in f"{site.log_file.read_text()}{shown}{room.messages}{stored}"
+
+
+def test_an_unacknowledged_fault_is_sent_again_and_then_to_the_second_contact(broker, tmp_path):
+    with WebServer() as first, WebServer() as second:
+        tables = f"""
+            [[notifiers]]
+            type = "webhook"
+            url = "{first.url}"
+            [[notifiers]]
+            type = "webhook"
+            name = "second"
+            url = "{second.url}"
+            from_reminder = 2
+        """
+
+        def reminders(server, name):
+            return [e["reminder"] for e in server.accepted if e["transformer"] == name and e["alarm"] == "gassing"]
+
+        with Site(tmp_path, broker.port, tables=tables) as site:
+            for name in ("heeded", "ignored"):
+                messages = ((f"dga/{name}/reading", {"time": stamp, **gases}) for stamp, gases in discharge())
+                broker.client().publish_all(messages)
+            site.settle(152)
+            assert site.cli("ack", "heeded").returncode == 0
+            with closing(open_to_write(site.data_dir / FILE_NAME)) as db:  # half an hour passes, twice
+                journal.append(db, [journal.tick(int(time.time()), 1801, listening=True)] * 2)
+            wait_for(lambda: 2 in reminders(first, "ignored") and reminders(second, "ignored"))
+    assert reminders(first, "ignored")[-3:] == [0, 1, 2] and reminders(second, "ignored") == [2]
+    assert set(reminders(first, "heeded")) == {0} and not reminders(second, "heeded")
 
 
 def test_numeric_points(broker, tmp_path):

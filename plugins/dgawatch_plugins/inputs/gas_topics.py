@@ -1,6 +1,7 @@
 """One gas a topic. Each message is a part of a reading, and the engine puts the parts together."""
 
 from functools import lru_cache
+from math import isnan
 
 from pydantic import Field
 
@@ -63,6 +64,8 @@ class GasTopicsInput:
         values = self._reader.values(record, [source], name, problems)
         if problems:
             raise BadMessage(problems[0], name)
+        if channel not in GASES and all(map(isnan, values)):  # no moisture says nothing against the gases
+            return []
         time = self._reader.time([record[source.time]] if source.time else [], arrived, problems)
         part = Part(as_reading(name, time, values, arrived), self._options.gases, self._options.within_s)
         if problems:

@@ -10,7 +10,7 @@ from pydantic import Field, TypeAdapter, ValidationInfo, field_validator
 
 from dgawatch.errors import InputError
 from dgawatch.plugins import BadMessage, Section
-from dgawatch.readings import Name, Reading
+from dgawatch.readings import HOUR, Name, Reading
 from dgawatch.settings import Settings
 from dgawatch.settings.section import SitePath
 from dgawatch_plugins.inputs.messages import as_reading
@@ -71,6 +71,7 @@ class ModbusInput:
         self._zone = settings.timezone
         self._markers = settings.tuning(options.transformer).invalid_markers
         self._requests = options.profile.requests()
+        self._worked: int | None = None
         self._turn = _turn(options.host, options.port)
 
     def poll(self, now: int) -> list[Reading]:
@@ -82,10 +83,16 @@ class ModbusInput:
             clock = profile.registers.get("time")
             time = stamp(clock.raw(words), self._zone, None, now) if clock else None
         except (ModbusException, OSError) as error:
-            raise BadMessage(f"no answer from the monitor: {error}", name) from error
+            raise self._failure(f"no answer from the monitor: {error}", now) from error
         except ValueError as error:
-            raise BadMessage(str(error), name) from error
+            raise self._failure(str(error), now) from error
+        self._worked = now
         return [as_reading(name, time, values, now)]
+
+    def _failure(self, reason: str, now: int) -> BadMessage:
+        """Naming the transformer leads to a monitor alarm, which a reboot or a calibration run does not deserve."""
+        brief = self._worked is not None and 0 <= now - self._worked < HOUR
+        return BadMessage(reason, None if brief else self._options.transformer)
 
     def _fetch(self) -> Words:
         """On a connection of its own: one kept for minutes is dropped by gateways, or locks SCADA out."""
