@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from dgawatch.cli.common import Config, Json, emit, progress
+from dgawatch.cli.common import Config, DateOrder, Json, emit, progress
 from dgawatch.diagnosis.views import SVMS, VIEWS
 from dgawatch.errors import InputError
 from dgawatch.settings.loading import load_settings
@@ -24,6 +24,7 @@ def train(
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")] = 0,
     config: Config = None,
     json: Json = False,
+    date_order: DateOrder = None,
 ) -> None:
     """Train the fault types on labelled cases, and compare the fusion with its SVMs by nested cross-validation."""
     from dgawatch.diagnosis.diagnoser import Diagnoser
@@ -37,7 +38,7 @@ def train(
     out = out or _unused_name()
     if out.suffix != ".npz" or not out.parent.is_dir():
         raise InputError(f"--out {out}: name a .npz file in a folder that exists")
-    cases = read_cases(files)
+    cases = read_cases(files, date_order)
     faulty = cases.faulty()
     classifier = replace(shipped_classifier(), faults=fit_faults(faulty, svms, seed))
     save_classifier(classifier, out)

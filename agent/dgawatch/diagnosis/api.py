@@ -10,7 +10,7 @@ from dgawatch.diagnosis.loading import load_diagnoser
 from dgawatch.diagnosis.ratios import ratio
 from dgawatch.diagnosis.result import Diagnosis
 from dgawatch.errors import InputError
-from dgawatch.readings import DAY, EXTRAS, GASES, moment
+from dgawatch.readings import DAY, EXTRAS, GASES, Ppm, moment
 from dgawatch.settings import Settings
 from dgawatch.tables.reader import Sample
 
@@ -76,14 +76,13 @@ def _impossible(sample: Sample) -> str | None:
 
 
 def _histories(samples: Sequence[Sample]) -> dict[int, History]:
-    """By row, the same unit's five samples before it."""
-    dated: dict[str, list[tuple[int, int]]] = {}
-    for row, sample in enumerate(samples):
-        if sample.name and sample.time is not None:
-            dated.setdefault(sample.name, []).append((sample.time, row))
+    """By row, the same unit's five samples before it. A day counts once, since a copy confirms no trend."""
+    dated = sorted((sample.time, row) for row, sample in enumerate(samples) if sample.name and sample.time is not None)
+    recent: dict[str, dict[int, Ppm]] = {}
     histories: dict[int, History] = {}
-    for own in map(sorted, dated.values()):
-        for place, (now, row) in enumerate(own):
-            earlier = own[max(place - 5, 0) : place]
-            histories[row] = [((now - then) / DAY, samples[other].ppm) for then, other in earlier if then < now]
+    for time, row in dated:
+        today, sample = time // DAY, samples[row]
+        earlier = [(day, ppm) for day, ppm in recent.get(sample.name, {}).items() if day < today][-5:]
+        histories[row] = [(today - day, ppm) for day, ppm in earlier]
+        recent[sample.name] = dict([*earlier, (today, sample.ppm)])
     return histories

@@ -45,8 +45,8 @@ def judge(model: FaultModel, ppm: Floats, noise: Floats, resolved: float, tuning
     chances = weights @ model.probabilities(mixes)
 
     doubts = {}
-    if resolved < 1:
-        doubts[TOO_LITTLE] = DOUBT * resolved
+    if resolved < 2:
+        doubts[TOO_LITTLE if resolved < 1 else "There is barely enough gas to name a cause."] = resolved / 2
     if missing.any():
         doubts[_without(missing)] = DOUBT if missing[NEEDED].any() else 1
     if (strangeness := float(weights @ model.known.strangeness(mixes))) > 1:

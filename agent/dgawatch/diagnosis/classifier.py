@@ -14,6 +14,7 @@ from dgawatch.readings import CAUSES
 FAULT_TYPES = CAUSES[:6]
 FAMILIES = ("PD", "D", "T")
 FAMILY_OF = np.array([FAMILIES.index(fault.rstrip("123")) for fault in FAULT_TYPES])
+RAMP_SLOPE = 12
 
 # One sigmoid for each level SVM, on the logarithm of a gas over its care level: at that level, past it and well past.
 LEVEL_SLOPES = np.array([[8.0], [7.0], [6.0]])
@@ -43,17 +44,30 @@ class FaultSvms:
 
 
 @dataclass(frozen=True)
+class Calibration:
+    """From fused outputs to chances that add up to 1. AUROC fixes neither an output's zero nor its scale."""
+
+    scale: Floats  # [type]: these two put the outputs on one scale
+    offset: Floats
+    curve: Floats  # one rising curve for all: where it leaves its floor, that floor, and its power
+
+    def chances(self, outputs: Floats) -> Floats:
+        start, floor, power = self.curve
+        ramp = np.logaddexp(0, RAMP_SLOPE * (outputs * self.scale + self.offset - start)) / RAMP_SLOPE
+        return softmax(power * np.log(ramp + floor))
+
+
+@dataclass(frozen=True)
 class FaultModel:
     """Which of the six fault types makes a mix of gases."""
 
     svms: FaultSvms
     fusion: Fusion
-    scale: Floats  # [type, type]: AUROC fixes neither the zero nor the scale of a fused output
-    offset: Floats
+    calibration: Calibration
     known: KnownMixes
 
     def probabilities(self, mixes: Floats) -> Floats:
-        return softmax(self.fusion.fuse(self.svms.distances(mixes)) @ self.scale + self.offset)
+        return self.calibration.chances(self.fusion.fuse(self.svms.distances(mixes)))
 
 
 def level_features(relative: Floats) -> Floats:

@@ -18,7 +18,7 @@ from dgawatch.settings.tuning import Tuning
 
 GOOD, MEDIUM = 0.88, 0.7  # of the normal output; the first is the paper's
 # Some gas must reach its figure here before a sample's mix means anything: under 10 ppm, errors often pass 50%.
-LEAST_PPM = np.array([15, 10, 1, 10, 10])
+LEAST_PPM = np.array([15, 10, 2, 10, 10])
 LEAST_ERRORS = 2  # and in a rise, some gas must reach this many standard errors
 FINEST_PPM = 0.01
 FAULT_GASES_ONLY = np.array([1, 1, 1, 1, 1, 0, 0])
@@ -133,6 +133,8 @@ def _on_levels(ppm: Ppm, levels: Levels, grade: int) -> list[str]:
         notes.append(f"{'Past' if past else 'Close to'} the {STATES[grade]} level of {levels.source}: {gases}.")
     if not levels.published:
         notes.append("No gas limits are published for this fluid, so only the site's own levels apply.")
+    if all(value == 0 for value in ppm if isfinite(value)) and isfinite(ppm[CO2]):
+        notes.append("Every gas is zero. Oil in service always holds some CO2, so check the sample.")
     if unmeasured := [name for name, value in zip(GAS_NAMES, ppm) if not isfinite(value)]:
         notes.append(f"Not measured, and so not judged: {', '.join(unmeasured)}.")
     return notes

@@ -27,7 +27,7 @@ class KnownMixes:
         as the noise leaves it open. With no noise, every one is the measured mix.
         """
         measured = np.isfinite(ppm)
-        values, errors = ppm[measured], noise[measured] ** 2
+        values, errors = ppm[measured], noise[measured] ** 2 + 1e-12
         centres, spreads = self.centres[:, measured], self.spreads[:, measured]
         amount = np.full((len(centres), 1), np.maximum(values, 0).sum())
         least = 0.01 * amount

@@ -1,6 +1,5 @@
 """Labelled cases: read from files, checked, and split into folds that keep related rows together."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC
@@ -8,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold
 
 from dgawatch.diagnosis.arrays import Bools, Floats, Ints
 from dgawatch.diagnosis.classifier import FAULT_TYPES
 from dgawatch.diagnosis.views import shares
 from dgawatch.errors import InputError
 from dgawatch.readings import GASES
+from dgawatch.tables.dates import DateOrder
 from dgawatch.tables.reader import Sample, read_samples
 
 FOLDS = 5
@@ -57,31 +56,30 @@ class Cases:
     def faulty(self) -> "Cases":
         return self[self.allowed.sum(axis=1) > 0]
 
+    def group_types(self) -> Ints:
+        """For each group in order, the type of its first exact label, or -1."""
+        types = dict(zip(self.groups[self.exact][::-1], self.types[self.exact][::-1]))
+        return np.array([types.get(group, -1) for group in np.unique(self.groups)])
+
     def folds(self, seed: int) -> Ints:
-        """Each case's fold. A group is never split, and each type is spread over the folds."""
-        folds = np.empty(len(self), dtype=np.intp)
-        splitter = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=seed)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The least populated class")  # inner folds may lack a rare type
-            for fold, (_, held) in enumerate(
-                splitter.split(self.ppm, np.where(self.exact, self.types, -1), self.groups)
-            ):
-                folds[held] = fold
-        return folds
+        """Each case's fold. Whole groups are dealt out type by type, so that even a rare type is spread."""
+        types = self.group_types()
+        order = np.lexsort((np.random.default_rng(seed).random(len(types)), types))
+        return np.argsort(order)[np.unique(self.groups, return_inverse=True)[1]] % FOLDS
 
 
-def read_cases(paths: Iterable[Path]) -> Cases:
+def read_cases(paths: Iterable[Path], date_order: DateOrder | None = None) -> Cases:
     """The cases of all the files, if there are enough of each type to learn from."""
-    rows = [(path, sample) for path in paths for sample in read_samples(path, UTC, "dmy")]
+    rows = [(path, sample) for path in paths for sample in read_samples(path, UTC, date_order)]
     if len(rows) > MOST_CASES:
         raise InputError(f"{len(rows)} cases are more than the {MOST_CASES} that training can hold")
     allowed = np.array([_allowed(path, sample) for path, sample in rows], dtype=bool).reshape(-1, len(FAULT_TYPES))
     cases = Cases(np.array([sample.ppm for _, sample in rows]), allowed, _groups(rows))
-    counts = [len(set(cases.groups[cases.exact & own])) for own in allowed.T]
+    counts = np.bincount(cases.group_types() + 1, minlength=len(FAULT_TYPES) + 1)[1:]
     if few := [f"{fault} has {count}" for fault, count in zip(FAULT_TYPES, counts) if count < LEAST_OF_A_TYPE]:
         raise InputError(
             f"too few cases: each fault type needs {LEAST_OF_A_TYPE} unrelated ones, and {', '.join(few)}."
-            " Name more files of cases to train on them together"
+            " Rows of one group or transformer count once. Name more files of cases to train on them together"
         )
     return cases
 

@@ -1,14 +1,14 @@
 """Fit the six fault-type outputs to labelled cases."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 from sklearn.cluster import KMeans
-from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from dgawatch.diagnosis.arrays import Floats, Ints
-from dgawatch.diagnosis.classifier import FAULT_TYPES, FaultModel, FaultSvms
+from dgawatch.diagnosis.classifier import FAULT_TYPES, Calibration, FaultModel, FaultSvms
 from dgawatch.diagnosis.fuzzy import Fusion
 from dgawatch.diagnosis.mixes import KnownMixes
 from dgawatch.diagnosis.training.cases import Cases
@@ -29,13 +29,20 @@ def fit_faults(cases: Cases, svms: int, seed: int) -> FaultModel:
         held[folds == fold] = fit_svms(cases[folds != fold], svms).distances(cases.mixes[folds == fold])
     tuned = [tune(held[rows, fault], cases.allowed[rows, fault], folds[rows], rng) for fault, rows in _outputs(cases)]
     fusion = Fusion(*map(np.array, zip(*tuned)))
-    scale, offset = calibration(fusion.fuse(held[cases.exact]), cases.types[cases.exact])
-    return FaultModel(fit_svms(cases, svms), fusion, scale, offset, _known_mixes(cases[cases.exact], seed))
+    exact = cases[cases.exact]
+    calibration = _calibration(fusion.fuse(held[cases.exact]), held[cases.exact].mean(axis=2), exact.types)
+    return FaultModel(fit_svms(cases, svms), fusion, calibration, _known_mixes(exact, seed))
 
 
-def calibration(outputs: Floats, types: Ints) -> tuple[Floats, Floats]:
-    fitted = LogisticRegression(C=1, max_iter=1000).fit(outputs, types)
-    return fitted.coef_.T, fitted.intercept_
+def _calibration(outputs: Floats, averages: Floats, types: Ints) -> Calibration:
+    """The scale is that of the SVMs' margins, and the curve the likeliest. A free curve for each type overfits."""
+    scale = averages.std(axis=0) / outputs.std(axis=0)
+    offset = averages.mean(axis=0) - scale * outputs.mean(axis=0)
+    curves = product(np.linspace(-1.2, -0.6, 13), (0.01, 0.02, 0.04, 0.08), np.linspace(0.2, 2, 19))
+    return max(
+        (Calibration(scale, offset, np.array(curve)) for curve in curves),
+        key=lambda tried: np.log(tried.chances(outputs)[np.arange(len(types)), types]).sum(),
+    )
 
 
 def _outputs(cases: Cases) -> Iterator[tuple[int, Ints]]:

@@ -12,7 +12,7 @@ MUTATION_RATE, MUTATION_SIZE = 0.15, 0.15
 NARROWEST_SET = 0.05
 # AUROC given up for each unit of mean squared change from the plain average. Without it, 72 genes fit the
 # noise in a thousand rows.
-RESTRAINT = 0.03
+RESTRAINT = 0.1
 
 
 def auroc(scores: Floats, positive: Bools) -> Floats:
