@@ -7,6 +7,7 @@ import subprocess
 import sys
 import urllib.error
 import urllib.request
+from contextlib import suppress
 
 from dgawatch.readings import GASES, iso
 from dgawatch.storage.reading import StoreReader
@@ -44,8 +45,10 @@ class Site:
             lines += [f"[{table}]", *(f"{key} = {json.dumps(value)}" for key, value in getattr(self, table).items())]
         self.file.write_text("\n".join([*lines, self.tables, ""]))
 
-    def start(self, until="subscribed", env=None, program=("-m", "dgawatch")):
-        """Start the agent, and wait until it logs `until`."""
+    def start(self, until="subscribed", env=None, patch=None):
+        """Write the site file, start the agent and wait until it logs `until`. `patch` is code to run in it first."""
+        self.write()
+        program = ("-c", f"{patch}\nfrom dgawatch.cli import main; main()") if patch else ("-m", "dgawatch")
         before = len(self.logged(until))
         with self.log_file.open("ab") as log:
             command = [sys.executable, *program, "run", "-c", self.file]
@@ -87,6 +90,16 @@ class Site:
     def health(self):
         return json.loads(self.get("/health")[1])
 
+    def problem(self, words):
+        """The agent's health, once it lists a problem with these words."""
+
+        def listed():
+            with suppress(OSError):  # the console is away for a moment during a reload
+                health = self.health()
+                return any(words in problem for problem in health["problems"]) and health
+
+        return wait_for(listed, what=f"the problem {words!r}")
+
     def store(self):
         return StoreReader(self.data_dir)
 
@@ -102,6 +115,9 @@ class Site:
         self.start()
         return self
 
-    def __exit__(self, *_):
+    def close(self):
         if self.process:
             self.kill()
+
+    def __exit__(self, *_):
+        self.close()

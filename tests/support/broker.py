@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import signal
 import socket
 import subprocess
 import time
@@ -59,6 +60,9 @@ class Broker:
     def stop(self, kill=False):
         self.process.kill() if kill else self.process.terminate()
         self.process.wait()
+
+    def reload(self):
+        self.process.send_signal(signal.SIGHUP)
 
     def client(self, *topics, **options):
         """A connected Peer that is subscribed to these filters. It is closed with the broker."""

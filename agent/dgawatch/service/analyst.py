@@ -17,10 +17,11 @@ from dgawatch.engine import Engine
 from dgawatch.engine.entries import Entry, Import, Order, Tick, Unreadable
 from dgawatch.engine.outputs import Audit, Checkpoint, Kept, Output, Refused
 from dgawatch.errors import InputError
+from dgawatch.forecasting.loading import forecaster_from_bytes
 from dgawatch.payloads import Event, Reply, Status
 from dgawatch.plugins import BadMessage
 from dgawatch.points import points
-from dgawatch.service.equipment import Equipment, forecaster_from_bytes
+from dgawatch.service.equipment import Equipment
 from dgawatch.service.logs import log
 from dgawatch.service.topics import Topics
 from dgawatch.storage import journal, outbox

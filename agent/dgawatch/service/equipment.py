@@ -1,14 +1,12 @@
 """All that the site file names, loaded before any of it is put to use."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Self
 
 from dgawatch.diagnosis.diagnoser import Diagnoser
 from dgawatch.diagnosis.loading import load_diagnoser
 from dgawatch.forecasting.forecaster import Forecaster
-from dgawatch.forecasting.loading import load_forecaster, save_forecaster
+from dgawatch.forecasting.loading import load_forecaster
 from dgawatch.plugins import Inputs, load_inputs
 from dgawatch.settings import Settings
 
@@ -23,15 +21,3 @@ class Equipment:
     @classmethod
     def load(cls, settings: Settings) -> Self:
         return cls(settings, load_diagnoser(settings), load_forecaster(settings.forecast.model), load_inputs(settings))
-
-
-def forecaster_from_bytes(data: bytes, source: str) -> Forecaster:
-    with TemporaryDirectory() as folder:
-        (path := Path(folder, "model.npz")).write_bytes(data)
-        return load_forecaster(path)
-
-
-def forecaster_bytes(forecaster: Forecaster) -> bytes:
-    with TemporaryDirectory() as folder:
-        save_forecaster(forecaster, path := Path(folder, "model.npz"))
-        return path.read_bytes()

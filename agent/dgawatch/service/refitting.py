@@ -13,10 +13,9 @@ from contextlib import closing, suppress
 
 from dgawatch.errors import InputError
 from dgawatch.forecasting.features import CONTEXT_DAYS
-from dgawatch.forecasting.loading import load_forecaster
+from dgawatch.forecasting.loading import forecaster_bytes, forecaster_from_bytes, load_forecaster
 from dgawatch.forecasting.refit import refit
 from dgawatch.readings import moment
-from dgawatch.service.equipment import forecaster_bytes, forecaster_from_bytes
 from dgawatch.service.health import RefitReport
 from dgawatch.settings import Settings
 from dgawatch.storage import journal
