@@ -225,6 +225,7 @@ def test_tanks_with_their_own_time_columns(read):
         ("Substation,Unit,time,h2\nEast,T5,2024-03-01,1\nWest,T5,2024-03-01,2\n", ["East-T5", "West-T5"]),
         ("设备名称,日期,氢气\n#1主变,2024-03-01,1\n", ["_1主变"]),
         ('N° transformateur,time,h2\n="007",2024-03-01,1\n', ["007"]),
+        ("transformer,time,h2\nSu\u0308d,2024-03-01,1\nSüd,2024-03-02,1\n", ["Süd", "Süd"]),
         ("tag,time,value\nT5.H2,2024-03-01,1\nT6.H2,2024-03-01,2\n", ["T1-t5", "T1-t6"]),
         ({name: [["time", "h2"], ["2024-03-01", 1]] for name in ("East", "West")}, ["T1-east", "T1-west"]),
     ],

@@ -26,6 +26,7 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Run a broker, the agent and its console on loopback, fed by a simulated substation or by exports."""
+    from dgawatch.replaying import sharing
     from dgawatch.service import logs
     from dgawatch.settings import Tuning
     from dgawatch.settings.loading import load_settings
@@ -40,10 +41,8 @@ def demo(
         past, coming = [reading for reading in table.readings if reading.source == "monitor"], []
         if not past:
             raise InputError("these are laboratory samples, which no monitor sends; use `dgawatch diagnose`")
-        site, units = "demo", {}
-        for name in sorted({reading.transformer for reading in past}):
-            tuning = settings.tuning(name)
-            units[name] = tuning.model_copy(update={"monitor": tuning.monitor or table.monitors.get(name)})
+        shared = sharing(settings, table.monitors).transformers
+        site, units = "demo", {name: shared.get(name, Tuning()) for name in sorted({r.transformer for r in past})}
         opening = [f"Playing {len(past):,} monitor readings of {', '.join(units)} through the broker.", *table.notes]
     else:
         readings = substation(now, LINGER_DAYS)

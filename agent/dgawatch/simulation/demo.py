@@ -13,6 +13,7 @@ from dgawatch.payloads import Event, Forecast, Status
 from dgawatch.readings import FAULT_GASES, GASES, Gas, Reading
 from dgawatch.simulation.stage import Stage
 
+_NOISE_PPM = 5
 _COLOURS = {"care": "yellow", "fault": "red", "danger": "bold red"}
 
 
@@ -21,9 +22,13 @@ class Narrator:
         self._as_json = as_json
         self._out = Console(stderr=as_json, markup=False, highlight=False, emoji=False)
         self._outlook_told: set[str] = set()
+        self._first: dict[str, Forecast] = {}
 
     def say(self, text: str | Text) -> None:
-        self._out.print(text, soft_wrap=True)
+        with self._out.capture() as styled:
+            self._out.print(text, soft_wrap=True)
+        # Rich would write past the progress bar's hold on the stream, and into the bar's own line.
+        print(styled.get(), end="", file=sys.stderr if self._as_json else sys.stdout, flush=True)
 
     def tell(self, news: Iterable[Event | Forecast]) -> None:
         for item in news:
@@ -40,29 +45,30 @@ class Narrator:
                 )
             elif isinstance(item, Forecast) and item.gases and item.transformer not in self._outlook_told:
                 self._outlook_told.add(item.transformer)
-                self.say(f"{item.time:%Y-%m-%d}  {item.transformer}  forecast: {_outlook(item)}")
+                self.say(f"{item.time:%Y-%m-%d}  {item.transformer}  forecast: {self._outlook(item)}")
 
     def sum_up(self, rows: Iterable[tuple[Status, Forecast | None]]) -> None:
-        table = Table("Transformer", "State", "Cause", "Monitor", "Forecast (80% band)", box=None, pad_edge=False)
+        table = Table("Transformer", "State", "Cause", "Monitor", "Forecast (80% band)", box=None, padding=(0, 1, 0, 0))
         for status, forecast in rows:
             state = Text(status.state, _COLOURS.get(status.state, ""))
-            outlook = _outlook(forecast) if forecast and forecast.gases else ""
+            outlook = self._outlook(forecast) if forecast and forecast.gases else ""
             table.add_row(Text(status.transformer), state, status.cause or "", status.monitor.quality, outlook)
         self._out.print("", table, "")
 
+    def _outlook(self, forecast: Forecast) -> str:
+        """One gas's forecast: the fault gas furthest above where it began, or else hydrogen."""
+        first = self._first.setdefault(forecast.transformer, forecast)
 
-def _outlook(forecast: Forecast) -> str:
-    """The forecast of the fault gas that is to rise most."""
+        def growth(gas: Gas) -> float:
+            began = first.gases.get(gas, forecast.gases[gas]).median[0]
+            ratio = forecast.gases[gas].median[-1] / (began + _NOISE_PPM)
+            return max(ratio, 1) if GASES.index(gas) in FAULT_GASES else 0
 
-    def rise(gas: Gas) -> tuple[bool, float]:
-        median = forecast.gases[gas].median
-        return GASES.index(gas) in FAULT_GASES, median[-1] - median[0]
-
-    band = forecast.gases[gas := max(forecast.gases, key=rise)]
-    return (
-        f"{gas.upper()} {band.median[0]:.0f} to {band.median[-1]:.0f} ppm in {len(band.median)} days"
-        f" ({band.low[-1]:.0f}-{band.high[-1]:.0f})"
-    )
+        band = forecast.gases[gas := max(forecast.gases, key=growth)]
+        return (
+            f"{gas.upper()} {band.median[0]:.0f} to {band.median[-1]:.0f} ppm in {len(band.median)} days"
+            f" ({band.low[-1]:.0f}-{band.high[-1]:.0f})"
+        )
 
 
 def play(stage: Stage, readings: Sequence[Reading], seconds: float, narrator: Narrator) -> None:

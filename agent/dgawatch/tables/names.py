@@ -1,6 +1,8 @@
 """Which transformer a row belongs to."""
 
 import re
+from functools import partial
+from unicodedata import normalize
 
 from dgawatch.errors import InputError
 from dgawatch.gases import fold
@@ -33,7 +35,9 @@ def owners(block: Block, several_sheets: bool, several_tanks: bool) -> dict[tupl
     cells = zip(*(map(sheet.columns[c].__getitem__, block.rows) for c in parts)) if parts else [()] * len(block.rows)
     for position, key in enumerate(cells):
         groups.setdefault(key, []).append(position)
-    texts = {key: {c: unguard(cell.strip()) for c, cell in zip(parts, key)} for key in groups}
+    # macOS stores an accent as a character of its own; the same name typed elsewhere must match it.
+    composed = str if layout.is_export else partial(normalize, "NFC")
+    texts = {key: {c: composed(unguard(cell.strip())) for c, cell in zip(parts, key)} for key in groups}
     # A station or tank column joins the name only where the name alone would mix two tanks.
     for c in (station, tank):
         if c is not None and name is not None:
@@ -41,7 +45,7 @@ def owners(block: Block, several_sheets: bool, several_tanks: bool) -> dict[tupl
             if len(pairs) == len(dict(pairs)):
                 for text in texts.values():
                     del text[c]
-    stem = sheet.path.stem.strip()
+    stem = composed(sheet.path.stem.strip())
     if several_sheets and not _PERIOD_OR_DEFAULT.fullmatch(fold(sheet.title)):
         stem = f"{stem}-{slug(sheet.title) or sheet.title}"
     found: dict[tuple[str, str], list[int]] = {}
