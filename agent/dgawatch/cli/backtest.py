@@ -30,7 +30,7 @@ def backtest(
 ) -> None:
     """Compare E-Bagging, bagging and one model with the last value, on your own readings."""
     from dgawatch.forecasting import backtest as method
-    from dgawatch.replaying import daily_series
+    from dgawatch.replaying import daily_series, sharing
     from dgawatch.settings.loading import load_settings
     from dgawatch.tables.reader import read_readings
 
@@ -38,7 +38,7 @@ def backtest(
     table = read_readings(files, settings.timezone, date_order)
     for note in table.notes:
         print(note, file=sys.stderr)
-    series = daily_series(progress(table.readings, "Screening"), settings)
+    series = daily_series(progress(table.readings, "Screening"), sharing(settings, table.monitors))
     result = method.backtest(series, settings, windows, seed, lambda fits: progress(fits, "Fitting"))
     print(
         f"Trained on {result.training_windows} windows up to {moment(result.last_training_day * DAY):%Y-%m-%d}; "

@@ -26,7 +26,7 @@ def rebuild(
     from dgawatch.diagnosis.training import build as build_classifier
     from dgawatch.forecasting.loading import save_forecaster
     from dgawatch.forecasting.starting import build as build_forecaster
-    from dgawatch.replaying import daily_series
+    from dgawatch.replaying import daily_series, sharing
     from dgawatch.settings.loading import load_settings
     from dgawatch.tables.reader import read_readings
 
@@ -44,7 +44,7 @@ def rebuild(
                 table = read_readings(exports, settings.timezone, date_order)
                 for note in table.notes:
                     print(note, file=sys.stderr)
-                series = daily_series(table.readings, settings)
+                series = daily_series(table.readings, sharing(settings, table.monitors))
                 save_forecaster(build_forecaster([series[name] for name in sorted(series)], seed), path)
             else:
                 build_classifier(cases, monitors, path, seed)

@@ -72,7 +72,7 @@ def backtest(
 ) -> Backtest:
     """`watch` wraps the list of fits, for a progress bar."""
     rng = np.random.default_rng(seed)
-    cut, pool, test = _split(list(series.values()), windows, rng)
+    cut, pool, test = split(list(series.values()), windows, rng)
     year = moment(cut * DAY).year
     units = [classes(settings.tuning(name), year) for name in series]
     groups = np.array([peer_group(settings.tuning(name), year) for name in series])
@@ -101,7 +101,8 @@ def backtest(
     return Backtest(_rows(test, made, rng), cut, len(pool.day), len(test.day), weighted)
 
 
-def _split(fleet: list[Series], windows: int, rng: np.random.Generator) -> tuple[int, Pool, Pool]:
+def split(fleet: list[Series], windows: int, rng: np.random.Generator) -> tuple[int, Pool, Pool]:
+    """The last day of training, the windows up to it, and the test's windows after it."""
     days = [one.first_day + day for one in fleet for day in np.flatnonzero(one.count)]
     cut = int(np.quantile(days, TRAINING_SHARE)) if days else 0
     pool = gather([one.between(one.first_day, cut) for one in fleet], windows, rng)

@@ -6,7 +6,8 @@ import numpy as np
 
 from dgawatch.forecasting.features import HORIZONS, Features, Floats
 
-TAIL = 0.1
+# Under a tenth, because degassing and monitor failures are never targets, yet they take their share of misses.
+TAIL = 0.09
 RIDGE = 2000  # in rows: a small site mostly keeps the starting model's bands
 
 

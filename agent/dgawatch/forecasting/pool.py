@@ -7,6 +7,7 @@ import numpy as np
 
 from dgawatch.forecasting.entropy import sample_entropy
 from dgawatch.forecasting.features import HORIZONS, MIN_DAYS, Features, Floats, Indices, Windows, describe
+from dgawatch.readings import GASES
 from dgawatch.window import Array, Mark, Series
 
 ENTROPY_DAYS = 30
@@ -66,6 +67,13 @@ def gather(fleet: Sequence[Series], most: int, rng: np.random.Generator, since: 
     return Pool(Features(values, recent, scale), *rest) if len(values) else None
 
 
+def window_entropy(rows: Floats, window: Indices, gas: Indices, windows: int, tolerance: float = TOLERANCE) -> Array:
+    """The entropy of each window, whose [row, time] gases make one sequence of vectors."""
+    vectors = np.zeros((windows, rows.shape[1], len(GASES)), np.float32)
+    vectors[window, :, gas] = rows / np.sqrt(np.bincount(window))[window, None]
+    return np.maximum(sample_entropy(vectors, tolerance), MIN_ENTROPY)
+
+
 def _origins(series: Series, since: int) -> Indices:
     useful = ~np.isnan(targets(series)).all((1, 2)) & (np.cumsum(series.count > 0) >= MIN_DAYS)
     return np.flatnonzero(useful & (np.arange(len(series)) >= since - series.first_day))
@@ -82,10 +90,8 @@ def _columns(series: Series, origins: Indices, unit: int, first_window: int) -> 
     usual = (of_gas.T @ np.nan_to_num(moved)) / np.maximum(of_gas.T @ present, 1)
     weight = np.sqrt(np.minimum(features.scale / np.maximum(usual[gas], 0.05), 5)) * present
 
-    scaled = np.zeros((*known.shape, ENTROPY_DAYS), np.float32)
-    scaled[known] = (features.recent[:, :ENTROPY_DAYS] - features.recent[:, :1]) / features.scale
-    scaled /= np.sqrt(np.maximum(known.sum(1), 1))[:, None, None]
-    entropy = np.maximum(sample_entropy(scaled.transpose(0, 2, 1), TOLERANCE), MIN_ENTROPY)
+    scaled = (features.recent[:, :ENTROPY_DAYS] - features.recent[:, :1]) / features.scale
+    entropy = window_entropy(scaled, window, gas, len(origins))
 
     rows = features.values, features.recent, features.scale, truth, weight, gas, window + first_window
     return *rows, np.full(len(origins), unit), origins + series.first_day, entropy
