@@ -210,6 +210,17 @@ def test_one_garbled_gas_costs_only_itself(value):
     assert not refusal({"time": STAMP, "co": value}).kept
 
 
+@pytest.mark.parametrize("field", [{"CO (ppb)": 9000}, {"co": [1, 2]}, {"co": {"latest": 9}}])
+def test_a_gas_that_is_not_understood_is_not_dropped_silently(field):
+    bad = refusal({"time": STAMP, **BOTH, **field})
+    assert "not understood" in bad.reason and seen(bad.kept) == [("T1", TIME, BOTH)]
+
+
+def test_the_sample_follows_the_map():
+    inputs = load_inputs(Settings(inputs=[{"type": "json", "fields": {"h2": "ch.a", "time": "ch.a.at"}}]))
+    assert seen(inputs.decode(*inputs.samplers[0].sample(TIME), ARRIVED)) == [("T1", TIME, {"h2": 40.2})]
+
+
 def test_several_readings_come_oldest_first():
     items = [{"ts": TIME + 60, "h2": 2}, {"ts": TIME, "h2": 1}]
     expected = [("T1", TIME, {"h2": 1}), ("T1", TIME + 60, {"h2": 2})]
@@ -280,6 +291,8 @@ def test_a_name_that_cannot_be_a_topic_level_is_refused(name):
         ({"feilds": {}}, "inputs.0.feilds: unknown key"),
         ({"fields": {"h3": "x"}}, "inputs.0.fields.h3"),
         ({"scale": {"h2": 0}}, "inputs.0.scale.h2: Input should be greater than 0$"),
+        ({"fields": {"h2": "a", "co": "a"}}, "two gases are both read from 'a'"),
+        ({"time_format": "%d %Q"}, "inputs.0.time_format: give a strptime format"),
         ({"topic": "a/#/b"}, "not an MQTT filter"),
         ({"topic": "a/T+"}, "whole level"),
         ({"topic": "$share/g/dga/+"}, "shared subscription"),

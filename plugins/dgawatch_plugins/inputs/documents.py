@@ -1,7 +1,6 @@
 """A JSON message as flat records, one a reading, keyed by dotted path. The limits on a message are kept here."""
 
 from collections.abc import Iterator
-from functools import reduce
 from typing import Any
 
 from pydantic_core import from_json
@@ -70,11 +69,18 @@ def flatten(value: Any, path: str = "", beside: Record | None = None) -> Record:
 
 
 def nest(record: Record) -> dict[str, Any]:
-    """An object that flattens to this record."""
+    """An object with these values at these paths."""
     message: dict[str, Any] = {}
     for path, value in record.items():
         *parents, last = path.split(".")
-        reduce(lambda holder, key: holder.setdefault(key, {}), parents, message)[last] = value
+        holder = message
+        for key in parents:
+            if not isinstance(holder.setdefault(key, {}), dict):
+                holder[key] = {"value": holder[key]}  # as for a gas at `h2` and a stamp at `h2.time`
+            holder = holder[key]
+        if isinstance(holder.get(last), dict):
+            holder, last = holder[last], "value"
+        holder[last] = value
     return message
 
 

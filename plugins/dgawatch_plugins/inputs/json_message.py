@@ -2,10 +2,11 @@
 
 import json
 from functools import lru_cache
+from itertools import permutations
 from math import isnan
 from operator import attrgetter
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from dgawatch.plugins import BadMessage
 from dgawatch.readings import GASES, Reading
@@ -26,6 +27,14 @@ class JsonInput:
         topic: str = "dga/{transformer}/reading"
         fields: dict[FieldName, str] = Field(default={}, description='Dotted paths. "" means that it is not read.')
         readings: str | None = Field(default=None, description="The path of a list of readings.")
+
+        @field_validator("fields")
+        @classmethod
+        def _apart(cls, fields: dict[FieldName, str]) -> dict[FieldName, str]:
+            for one, other in permutations(filter(None, map(fields.get, GASES)), 2):
+                if f"{other}.".startswith(f"{one}."):
+                    raise ValueError(f"two gases are both read from {one!r}")
+            return fields
 
     def __init__(self, options: Options, settings: Settings) -> None:
         self._pattern = pattern = TopicPattern(options.topic, options.transformer)
@@ -128,6 +137,8 @@ class JsonInput:
         values = self._reader.values(record, layout.sources, name, problems, unit)
         if problems and all(map(isnan, values[: len(GASES)])):
             raise ValueError(problems.pop())
+        if layout.unread:
+            problems.append(f"{layout.unread!r} is not understood; give its gas a path under `fields`, and a `scale`")
         time = self._reader.time(_stamps(record, layout), arrived, problems)
         if layout.time is None and self._options.fields.get("time"):
             problems.append(f"time: there is no field {self._options.fields['time']!r}")

@@ -27,7 +27,7 @@ _OTHER = re.compile(
     r"|baseline|offset|quality|unit|status|flag|calibration|config)s?(?![a-z])"
 )
 _SEPARATOR = re.compile(r"[.$/]")
-_AFFIXED = re.compile(r"(?i)(?:gas|dga)?(.+?)(quality|valid|status|units?|value|conc|concentration|_q|)")
+_AFFIXED = re.compile(r"(?i)(?:gas|dga)?(.+?)(quality|valid|status|units?|value|conc|concentration|_q|\(?ppb\)?|)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +51,7 @@ class Layout:
     quality: str | None
     status: str | None
     unit: str | None
+    unread: str | None  # a path that names a gas, of which no value was found
 
 
 def _plain(key: str) -> str:
@@ -94,6 +95,8 @@ def find_layout(paths: Sequence[str], fields: Mapping[FieldName, str], item: str
     if not gases:
         shown = ", ".join(repr(path[:40]) for path in paths[:8]) or "none"
         raise ValueError(f"no gas among its fields ({shown}{', ...' * (len(paths) > 8)}); name them under `fields`")
+    lacking = set(GASES) - sources.keys() - fields.keys()
+    unread = (path for path in unmapped if (named := _gas_in(path)) and named[1] in lacking and _may_be_value(named))
     around = _around(paths, gases[0].value)
 
     def nearest(keys: Sequence[str]) -> str | None:
@@ -112,6 +115,7 @@ def find_layout(paths: Sequence[str], fields: Mapping[FieldName, str], item: str
         locate("quality", _QUALITY),
         None if "quality" in fields else nearest(["status"]),
         nearest(_UNIT),
+        next(unread, None),
     )
 
 
@@ -165,6 +169,15 @@ def _gas_in(path: str) -> tuple[str, Channel, str] | None:
     return None
 
 
+def _is_other(place: str) -> bool:
+    return bool(_OTHER.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", place).lower()))
+
+
+def _may_be_value(named: tuple[str, Channel, str]) -> bool:
+    place, _, rest = named
+    return not _is_other(f"{place}.{rest}") and _plain(rest) not in _QUALITY + _UNIT + _TIME
+
+
 def _find_sources(paths: Sequence[str]) -> dict[Channel, Source]:
     places: dict[str, dict[Channel, dict[str, str]]] = {}
     remarks: dict[Channel, dict[str, str]] = {}
@@ -174,7 +187,7 @@ def _find_sources(paths: Sequence[str]) -> dict[Channel, Source]:
         place, channel, rest = named
         if (last := _plain(place.rpartition(".")[2])) in _QUALITY + _UNIT:
             remarks.setdefault(channel, {})[last] = path
-        elif not _OTHER.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", place).lower()):
+        elif not _is_other(place):
             about = places.setdefault(place, {}).setdefault(channel, {})
             if about.setdefault(rest, path) != path and channel in GASES:
                 raise _twice(about[rest], path)

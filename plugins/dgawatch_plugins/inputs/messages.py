@@ -1,6 +1,8 @@
 """What the two MQTT inputs share: their common keys, and turning a record's fields into a reading."""
 
+import re
 from collections.abc import Iterable
+from datetime import datetime
 from math import nan
 from zoneinfo import ZoneInfo
 
@@ -28,7 +30,16 @@ class MessageOptions(Section):
     @field_validator("scale", mode="before")
     @classmethod
     def _one_for_all(cls, given: object) -> object:
-        return dict.fromkeys(GASES, given) if isinstance(given, int | float) and given > 0 else given
+        return dict.fromkeys(GASES, given) if type(given) in (int, float) else given
+
+    @field_validator("time_format")
+    @classmethod
+    def _usable(cls, time_format: str) -> str:
+        try:
+            datetime.strptime(moment(0).strftime(time_format), time_format)  # noqa: DTZ007
+        except (ValueError, re.error) as error:
+            raise ValueError('give a strptime format, such as "%d.%m.%Y %H:%M"') from error
+        return time_format
 
     def sample_value(self, gas: Gas) -> float:
         return round(_SAMPLE_PPM[GASES.index(gas)] / self.scale.get(gas, 1), 6)
