@@ -86,6 +86,15 @@ def test_a_burst_is_not_extrapolated(shipped, days_after):
     assert median[CO, -1] == pytest.approx(ppm[-1, CO], rel=0.25)
 
 
+def test_on_a_faults_first_day_the_forecast_starts_from_the_last_reading_and_may_rise(shipped):
+    series = series_of(with_fault(lambda t: 100.0 * t, 0)[:122])
+    series.last[-1, [H2, CH4, C2H4]] += [6, 9, 15]
+    forecast, now = shipped.forecast(series, gassing_days=1), series.last[-1, C2H4]
+    assert (forecast.median[C2H4] > 0.95 * now).all()
+    assert (forecast.low[C2H4] > 0.7 * now).all()
+    assert forecast.high[C2H4, 6] > 1.4 * now
+
+
 @settings(max_examples=150)
 @given(
     st.lists(st.one_of(st.just(np.nan), st.just(0.0), st.floats(0, 1e6)), min_size=1, max_size=12),
@@ -108,4 +117,4 @@ def test_forecasting_leaves_the_series_alone_and_repeats_exactly(shipped):
     series = series_of(quiet(100))
     series.table.flags.writeable = False
     again = Series(series.first_day, series.table.copy())
-    assert np.array_equal(shipped.forecast(series, None, 2).high, shipped.forecast(again, None, 2).high)
+    assert np.array_equal(shipped.forecast(series, 2).high, shipped.forecast(again, 2).high)

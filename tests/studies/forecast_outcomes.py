@@ -25,7 +25,7 @@ from dgawatch.settings import Settings
 from dgawatch.simulation.monitors import MIXES
 from dgawatch.tables.reader import read_readings
 
-BEFORE_DAYS, AFTER_DAYS, TRIALS_AN_EXPORT = 120, 90, 16
+BEFORE_DAYS, AFTER_DAYS, TRIALS_AN_EXPORT = 120, 90, 12
 TRUE_WITHIN_DAYS = 45
 COLUMNS = [days - 1 for days in HORIZONS]
 
@@ -132,14 +132,16 @@ def with_fault(name, readings, series, shape, rng):
 
 def faults(exports, sites, series, shape):
     rng, events, last_days = np.random.default_rng(list(shape.encode())), [], {}
-    ratios, held = defaultdict(list), []
+    ratios, held, alone = defaultdict(list), [], []
     for export, tanks in exports.items():
+        undetected = Settings(forecast=sites[export].forecast, alarms={"gassing": False})
         for trial in range(TRIALS_AN_EXPORT):
             name, tank = f"{export}{trial}", rng.choice(sorted(tanks))
             readings, onset, mix = with_fault(name, tanks[tank], series[tank], shape, rng)
             its_events, forecasts = run(readings, sites[export], refit=False)
             its_events = [event for event in its_events if day_of(event) >= onset]
             events += its_events
+            alone += [event for event in run(readings, undetected, refit=False)[0] if day_of(event) >= onset]
             medians, last_days[name] = raw_medians(readings), onset + AFTER_DAYS
             detected = min((day_of(event) for event in its_events if event.alarm == "gassing"), default=np.inf)
             if days := [day for day in medians if day >= detected and day + 7 in medians and day + 30 in medians]:
@@ -153,6 +155,8 @@ def faults(exports, sites, series, shape):
         print(f"  error over the last value's, {which}: {geometric_mean(own)}")
     print(f"  the band holds {np.mean(held, 0).round(3)}")
     show_alarms(events, last_days)
+    print(" and with the gassing detector off:")
+    show_alarms(alone, last_days)
 
 
 def main(data, models, part=None):

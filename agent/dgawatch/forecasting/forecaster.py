@@ -57,7 +57,7 @@ class Forecaster:
         low, high = self.bands.around(change, features)
         return features.to_ppm(np.array([low, change, high]))
 
-    def forecast(self, series: Series, rate: Array | None = None, gassing_days: float = 0) -> Trajectory | None:
+    def forecast(self, series: Series, gassing_days: float = 0) -> Trajectory | None:
         """The next 30 days, or None with TOO_LITTLE_HISTORY. `gassing_days` is the age of a standing episode."""
         series = series.between(series.last_day - CONTEXT_DAYS + 1, series.last_day)
         if len(series) < MIN_DAYS:
@@ -69,7 +69,9 @@ class Forecaster:
         curves = np.full((3, len(GASES), FORECAST_DAYS), np.nan)
         curves[:, known[0]] = self.predict(features) @ _BETWEEN
         if gassing_days > 0 and (rising := [gas for gas in FAULT_GASES if known[0, gas]]):
-            curves[:, rising] = follow(windows.median[0, rising, ::-1], curves[:, rising])
+            curves[:, rising] = follow(
+                windows.median[0, rising, ::-1], windows.last_reading[0, rising], curves[:, rising]
+            )
         step = resolution(series.last[-30:])[:, None]
         return Trajectory(*(np.rint(curves / step) * step).round(2))
 

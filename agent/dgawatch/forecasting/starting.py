@@ -11,6 +11,7 @@ import numpy as np
 from dgawatch.errors import InputError
 from dgawatch.forecasting.features import CONTEXT_DAYS, HORIZONS
 from dgawatch.forecasting.forecaster import Forecaster
+from dgawatch.forecasting.growth import EVENING_DAYS
 from dgawatch.forecasting.loading import load_kinds
 from dgawatch.forecasting.pool import Pool, gather
 from dgawatch.forecasting.training import Recipe, train
@@ -56,8 +57,7 @@ def _add_fault(series: Series, rng: np.random.Generator) -> None:
     rate, shape, doubling, lasts = 0.3 * 30 ** rng.random(), rng.random(), rng.uniform(12, 30), rng.uniform(0.2, 2)
     mix = np.zeros(len(GASES))
     mix[list(FAULT_GASES)] = rng.dirichlet([0.7] * len(FAULT_GASES))
-    # A day's last reading comes some 0.4 days after its middle.
-    for values, later in ((series.median, 0), (series.last, 0.4)):
+    for values, later in ((series.median, 0), (series.last, EVENING_DAYS)):
         age = np.maximum(days + later, 0)
         if shape < 0.6:
             made = rate * age
