@@ -4,14 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import nan
 
+from dgawatch.console.ranking import recent_days
 from dgawatch.diagnosis import duval
 from dgawatch.diagnosis.duval import Percentages, Point
 from dgawatch.payloads import Status
-from dgawatch.readings import DAY, GASES, Ppm
+from dgawatch.readings import GASES, Ppm
 from dgawatch.settings.tuning import Oil
 from dgawatch.storage.reading import StoreReader
-
-PATH_DAYS = 30
 
 
 @dataclass(frozen=True)
@@ -29,9 +28,7 @@ class Figure:
 def figures(store: StoreReader, status: Status, oil: Oil) -> list[Figure]:
     if status.time is None:
         return []
-    today = int(status.time.timestamp()) // DAY
-    first = max(today - PATH_DAYS, int(status.baseline.timestamp()) // DAY if status.baseline else 0)
-    path = [day.median for day in store.days(status.transformer, first, today - 1)]
+    path = [day.median for day in recent_days(store, status)]
     now = tuple(status.gases.get(gas, nan) for gas in GASES)
     made = _being_made(store, status)
 
@@ -86,7 +83,7 @@ def _triangle_labels(oil: Oil) -> dict[str, Point]:
         "T1": (t1_t2 / 2 + 7, -5),
         "T2": ((t1_t2 + t2_t3) / 2 + 3, -5),
         "T3": ((t2_t3 + 85) / 2, 7.5),
-        "D1": (d1_d2 / 2, 55),
+        "D1": (d1_d2 / 2, 70),
         "D2": (d1_d2 + 16, 44),
         "DT": (58, 22),
         "CH₄": (-7, 0),

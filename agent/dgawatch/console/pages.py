@@ -1,5 +1,6 @@
 """What each page shows. The template has the function's name."""
 
+from datetime import timedelta
 from typing import Any
 
 from dgawatch.console import api
@@ -20,8 +21,12 @@ def site(query: Query) -> dict[str, Any]:
 def transformer(query: Query) -> dict[str, Any]:
     status, store = query.status(), query.store
     name = status.transformer
+    # A rise that began this week would be a mere vertical line on a quarter's chart.
+    began = [alarm.since for alarm in status.alarms if alarm.alarm == "gassing" and alarm.active]
+    sudden = any(status.time and status.time - since < timedelta(days=7) for since in began)
     return {
         "status": status,
+        "days": query.asked.days or (30 if sudden else 90),
         "figures": figures(store, status, query.settings.tuning(name).oil),
         "events": [event for _, event in store.events(name, limit=RECENT_EVENTS)],
         "measured": bool(store.span(name) or store.span(name, "lab")),

@@ -8,6 +8,7 @@ from math import inf, isfinite
 from dgawatch.payloads import ALARMS, AlarmStatus, Crossing, Status
 from dgawatch.readings import DAY, FAULT_GASES, GASES, STATES, Gas
 from dgawatch.storage.reading import StoreReader
+from dgawatch.window import Day
 
 WAITING = ("unacknowledged", "returned")
 TREND_DAYS = 30
@@ -77,10 +78,18 @@ def rising(status: Status) -> list[Gas]:
     return sorted(notable, key=lambda gas: (GASES.index(gas) not in FAULT_GASES, -shares[gas]))
 
 
+def recent_days(store: StoreReader, status: Status) -> list[Day]:
+    """The month before the latest reading, as far back as it can be compared with that reading."""
+    today, baseline = (int(time.timestamp()) // DAY if time else 0 for time in (status.time, status.baseline))
+    return store.days(status.transformer, max(today - TREND_DAYS, baseline), today - 1)
+
+
 @dataclass(frozen=True)
 class Trend:
     gas: Gas
     rising: bool
+    change: float
+    days: int
     points: list[tuple[float, float]]  # both from 0 to 1
 
 
@@ -91,8 +100,8 @@ def trend(store: StoreReader, status: Status) -> Trend | None:
     care, climbing = status.levels.get("care", {}), rising(status)
     gas = climbing[0] if climbing else max(status.gases, key=lambda gas: status.gases[gas] / care.get(gas, inf))
     today = int(status.time.timestamp()) // DAY
-    days = store.days(status.transformer, today - TREND_DAYS, today - 1)
-    values = [(day.day, ppm) for day in days if isfinite(ppm := day.median[GASES.index(gas)])]
+    values = [(day.day, ppm) for day in recent_days(store, status) if isfinite(ppm := day.median[GASES.index(gas)])]
     values.append((today, status.gases[gas]))
     top = max(*(ppm for _, ppm in values), care.get(gas, 1) / 2)
-    return Trend(gas, bool(climbing), [(1 - (today - day) / TREND_DAYS, ppm / top) for day, ppm in values])
+    points = [(1 - (today - day) / TREND_DAYS, ppm / top) for day, ppm in values]
+    return Trend(gas, bool(climbing), values[-1][1] - values[0][1], today - values[0][0], points)

@@ -21,16 +21,30 @@ def render(template: str, settings: Settings, now: int, **values: Any) -> str:
 
 
 def ppm(value: float, sign: str = "") -> str:
-    return f"{value:{sign}.{0 if abs(value) >= 100 else 1}f}"
+    return f"{value:{sign}z.{0 if abs(value) >= 100 else 1}f}"
+
+
+def change(value: float) -> str:
+    return ppm(value, "+").replace("-", "−")
 
 
 def rate(value: float) -> str:
-    return (ppm(value, "+") if abs(value) >= 1 else f"{value:+.2f}").replace("-", "−")
+    return change(value) if abs(value) >= 1 else f"{value:+z.2f}".replace("-", "−")
+
+
+def split(message: str) -> tuple[str, str]:
+    """The first sentence, which holds the fact, and the rest."""
+    first, stop, rest = message.partition(". ")
+    return first + stop.strip(), rest
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def duration(seconds: float) -> str:
-    for unit, word in ((365 * DAY, "years"), (DAY, "days"), (HOUR, "h")):
-        if seconds >= 2 * unit:
+    for unit, least, word in ((365 * DAY, 2, "years"), (DAY, 2, "days"), (HOUR, 1, "h")):
+        if seconds >= least * unit:
             return f"{seconds // unit:.0f} {word}"
     return f"{seconds // MINUTE:.0f} min"
 
@@ -59,8 +73,8 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {"ppm": ppm, "rate": rate, "duration": duration, "age": _age, "local": _local}
-    environment.filters["sentence"] = lambda text: text[:1].upper() + text[1:]
+    environment.filters |= {one.__name__: one for one in (ppm, change, rate, duration, split, sentence)}
+    environment.filters |= {"age": _age, "local": _local}
     environment.globals |= {
         "CAUSE_NAMES": CAUSE_NAMES,
         "FORMULAS": FORMULAS,

@@ -6,7 +6,7 @@
   const timeZone = document.documentElement.dataset.zone;
   const format = (options) => {
     const { format } = new Intl.DateTimeFormat("en-GB", { timeZone, ...options });
-    return (time) => format(time * 1000);
+    return (time) => format(time * 1000).replace("Sept", "Sep");
   };
   const asYear = format({ year: "numeric" });
   const asMonth = format({ month: "short", year: "numeric" });
@@ -14,7 +14,7 @@
   const asDate = format({ day: "numeric", month: "short", year: "numeric" });
   const asHour = format({ hour: "2-digit", minute: "2-digit" });
   const asPpm = (value) => value.toFixed(Math.abs(value) < 100 ? 1 : 0);
-  const FONT = "11px system-ui, sans-serif";
+  const FONT = `11px ${getComputedStyle(document.body).fontFamily}`;
   const SHAPES = {
     care: [[0, -1], [1.1, 0.9], [-1.1, 0.9]],
     fault: [[0, -1.2], [1.2, 0], [0, 1.2], [-1.2, 0]],
@@ -144,7 +144,7 @@
           { ...axis, grid, size: 22, space: 68, values: tickLabels },
           { ...axis, grid, size: 42, space: 26, values: (plot, ticks) => ticks.map(String) },
         ],
-        series: [{}, { stroke: () => colour("ink"), width: 1.3, points: { size: 3.5, width: 0, fill: () => colour("ink") } }],
+        series: [{}, { stroke: () => colour("ink"), width: 1.3, pxAlign: 0, points: { size: 3.5, width: 0, fill: () => colour("ink") } }],
         hooks: {
           drawAxes: [(plot) => new Pen(plot).clipped((pen) => (this.drawForecast(pen), this.drawMarks(pen)))],
           draw: [(plot) => new Pen(plot).clipped((pen) => (this.drawLimits(pen), this.drawPoints(pen)))],
@@ -163,7 +163,7 @@
       if (!this.ahead.length) return;
       const line = (key) => this.ahead.map((point) => [pen.x(point.time), Math.max(pen.top, pen.y(point[key]))]);
       pen.path([...line("low"), ...line("high").reverse()]).fill("band");
-      pen.path(line("median")).stroke("ink", 1.3, [4, 3]);
+      pen.path(line("ppm")).stroke("ink", 1.3, [4, 3]);
     }
 
     drawLimits(pen) {
@@ -183,7 +183,9 @@
           continue;
         }
         const tone = kind === "baseline" ? "soft" : kind;
-        pen.path([[x, y], [x, pen.top + pen.height]]).stroke(tone, kind === "care" ? 0.5 : 1, kind === "baseline" ? [3, 3] : []);
+        pen.ctx.globalAlpha = 0.4; // the readings jump exactly here, and must show through
+        pen.path([[x, y], [x, pen.top + pen.height]]).stroke(tone, 1, kind === "baseline" ? [3, 3] : []);
+        pen.ctx.globalAlpha = 1;
         pen.path(SHAPES[kind].map(([dx, dy]) => [x + dx * size, y + dy * size])).fill(tone);
       }
     }
@@ -207,12 +209,13 @@
 
     /** Say what is under the pointer. */
     read() {
-      const { left, event } = this.plot.cursor;
+      const { left } = this.plot.cursor;
       const at = this.plot.posToVal(left, "x");
-      const reach = this.plot.posToVal(left + 12, "x") - at;
-      const nearest = (list) =>
-        list.filter(({ time }) => Math.abs(time - at) < reach).sort((a, b) => Math.abs(a.time - at) - Math.abs(b.time - at))[0];
-      const point = left >= 0 && (nearest(this.lab) ?? nearest([...this.readings, ...this.flagged, ...this.ahead]));
+      const pixel = this.plot.posToVal(left + 1, "x") - at;
+      const away = ({ time }) => Math.abs(time - at) / pixel;
+      const nearest = (list, pixels) => list.filter((one) => away(one) < pixels).sort((a, b) => away(a) - away(b))[0];
+      const singled = nearest(this.lab, 5) ?? nearest(this.flagged, 2);
+      const point = left >= 0 && (singled ?? nearest([...this.readings, ...this.flagged, ...this.ahead], 12));
       let words = "";
       if (point?.high !== undefined) {
         words = `${asDate(point.time)}: forecast ${asPpm(point.ppm)} (${asPpm(point.low)} to ${asPpm(point.high)})`;
@@ -221,7 +224,7 @@
         const note = this.lab.includes(point) ? "laboratory" : (point.flag ?? (daily ? "daily median" : ""));
         words = `${asDate(point.time)}${daily ? "" : ` ${asHour(point.time)}`}: ${asPpm(point.ppm)} ppm${note && `, ${note}`}`;
       }
-      const mark = left >= 0 && event && nearest(this.charts.series.marks);
+      const mark = left >= 0 && this.figure.matches(":hover") && nearest(this.charts.series.marks, 6);
       this.readout.textContent = mark ? `${words}\n${mark.label}`.trim() : words;
     }
   }
@@ -276,7 +279,7 @@
       this.series = series;
       if (this.days) {
         const past = Math.max(Math.min(series.last - series.first, this.days === "all" ? Infinity : this.days * DAY), DAY);
-        const ahead = Object.keys(series.forecast?.gases ?? {}).length ? Math.min(30 * DAY, past / 2) : past / 40;
+        const ahead = Object.keys(series.forecast?.gases ?? {}).length ? Math.min(30 * DAY, past) : past / 40;
         this.view = [series.last - past, series.last + ahead];
       }
       this.draw();

@@ -1,0 +1,1 @@
+"""Self-contained HTML reports, made with the console's templates and charts."""
