@@ -12,7 +12,7 @@ from dgawatch.payloads import SEVERITIES, Crossing
 from dgawatch.readings import CARE, DANGER, FAULT, GASES, NO_PPM, NORMAL, Gas, Ppm
 
 AHEAD_DAYS = np.array([3, 7, 14, 21, 30])
-CLEAR_MARGIN, CLEAR_DAYS = 1.2, 10
+CLEAR_MARGIN, CLEAR_DAYS = 1.2, 7
 FORECAST_DAYS_TO_RAISE, FORECAST_DAYS_TO_CLEAR = 3, 14
 FORECAST_LEAST_GROWTH = 1.1  # creeping up to a limit is no news until it is passed
 ACCEPT_MARGIN = 1.25
@@ -73,6 +73,10 @@ class Outlook:
         self.ahead.update(news, news, FORECAST_DAYS_TO_RAISE, FORECAST_DAYS_TO_CLEAR)
         if self.ahead.state <= self.present.state:
             self.ahead.state = NORMAL
+
+    def hold(self, most: int) -> None:
+        """Days from a monitor that is not trusted do not count towards a lower state."""
+        self.present, self.ahead.days = Held(min(self.present.state, most)), 0
 
     @property
     def forecast_severity(self) -> int:

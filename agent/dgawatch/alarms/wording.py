@@ -7,7 +7,7 @@ from dgawatch.alarms.lifecycle import Words
 from dgawatch.alarms.outlook import Outlook
 from dgawatch.diagnosis.limits import Levels
 from dgawatch.diagnosis.result import CAUSE_NAMES, Diagnosis
-from dgawatch.gassing.detector import Episode
+from dgawatch.gassing.episode import Episode
 from dgawatch.payloads import AlarmKind
 from dgawatch.readings import (
     C2H2,
@@ -25,7 +25,7 @@ from dgawatch.readings import (
 )
 
 DISCHARGES = ("D1", "D2")
-KEEP_AWAY = "Call the duty engineer, check the protection and gas relay, and keep people away from the transformer."
+KEEP_AWAY = "Keep people away from the transformer, check its protection and gas relay, and call the duty engineer."
 ADVICE: dict[Cause | None, str] = {
     "PD": "Confirm with a laboratory sample, and plan a partial discharge survey.",
     "D1": "Review the protection records and the tap changer's operations, and plan electrical tests.",
@@ -67,11 +67,6 @@ def likely(cause: Cause | None, confidence: float | None) -> str:
     return f"Likely cause: {CAUSE_NAMES[cause]} ({min(confidence, 0.99):.0%} confident)."
 
 
-def arcing(episode: Episode) -> bool:
-    """Whether a discharge may be going on, whatever the classifier says."""
-    return episode.cause in DISCHARGES or episode.rise[C2H2] > max(2, 0.05 * sum(x for x in episode.rise[:5] if x > 0))
-
-
 def advice(cause: Cause | None, discharging: bool) -> str:
     return KEEP_AWAY if discharging else ADVICE[cause]
 
@@ -97,7 +92,7 @@ def gassing(episode: Episode, time: int, remarks: list[str], evidence: dict[str,
         "confidence": episode.confidence,
         "confirmed": episode.confirmed,
     }
-    return Words(" ".join(filter(None, said)), advice(episode.cause, arcing(episode)), facts | evidence)
+    return Words(" ".join(filter(None, said)), advice(episode.cause, episode.arcing), facts | evidence)
 
 
 def condition(ppm: Ppm, severity: int, levels: Levels, diagnosis: Diagnosis, discharging: bool) -> Words:
@@ -126,7 +121,9 @@ def forecast(outlook: Outlook, time: int, levels: Levels, diagnosis: Diagnosis, 
 
 
 def monitor(problems: dict[str, str], under_fault: bool, sisters: list[str]) -> Words:
-    said = ["Do not trust this monitor." if set(problems) != {"clock"} else "Check this monitor.", *problems.values()]
+    first, *others = problems.values()
+    lead = "Check this monitor" if set(problems) == {"clock"} else "Do not trust this monitor"
+    said = [f"{lead}: {first[0].lower()}{first[1:]}", *others]
     if sisters:
         said.append(f"It also serves {', '.join(sisters)}.")
     if under_fault:
@@ -135,8 +132,8 @@ def monitor(problems: dict[str, str], under_fault: bool, sisters: list[str]) -> 
     return Words(" ".join(said), todo, {"problems": sorted(problems), "sisters": sisters})
 
 
-def cleared(kind: AlarmKind, message: str) -> str:
-    return f"{CLEARED[kind]} It had said: {message}"
+def cleared(kind: AlarmKind, message: str, degassed: bool) -> str:
+    return f"{'The oil has been degassed.' if degassed else CLEARED[kind]} It had said: {message}"
 
 
 def _diagnosed(message: str, diagnosis: Diagnosis, discharging: bool, facts: dict[str, Any]) -> Words:

@@ -7,7 +7,7 @@ from typing import Any
 from dgawatch.alarms import wording
 from dgawatch.alarms.lifecycle import Alarm, Finding, Words
 from dgawatch.engine.unit import Unit
-from dgawatch.gassing.detector import Episode
+from dgawatch.gassing.episode import Episode, made
 from dgawatch.payloads import SEVERITIES, AlarmKind, AlarmStatus, Event, EventKind
 from dgawatch.readings import CARE, DAY, FAULT, FAULT_GASES, NORMAL, moment
 
@@ -91,7 +91,9 @@ def new_id(unit: Unit) -> str:
 
 
 def carrier(unit: Unit) -> Unit | None:
-    """The sister whose alarm already reports their shared monitor."""
+    """The sister whose alarm already reports their shared monitor, or the unit that reports a lost broker."""
+    if unit.problems.keys() == {"link"}:
+        return None if unit.context.link_carrier is unit else unit.context.link_carrier
     return next((sister for sister in unit.sisters if sister.standing("monitor") and not sister.trusted), None)
 
 
@@ -114,7 +116,8 @@ def _follow(unit: Unit, kind: AlarmKind, finding: Finding | None, time: int) -> 
     alarm = alarms.setdefault(kind, Alarm())
     if event := alarm.follow(finding, time, lambda: new_id(unit)):
         if event == "cleared":
-            alarm.words = Words(wording.cleared(kind, alarm.words.message), "", alarm.words.evidence)
+            degassed = kind != "monitor" and unit.state.cleaned == time
+            alarm.words = Words(wording.cleared(kind, alarm.words.message, degassed), "", alarm.words.evidence)
         announce(unit, kind, event, time)
 
 
@@ -135,17 +138,8 @@ def _echoed(unit: Unit, episode: Episode) -> Unit | None:
     return None
 
 
-def _over_reading(unit: Unit) -> bool:
-    doubt = unit.state.screen.doubt
-    return doubt is not None and doubt.high
-
-
-def _capped(unit: Unit, episode: Episode) -> bool:
-    return (_over_reading(unit) and not episode.with_hydrogen) or _echoed(unit, episode) is not None
-
-
 def _latches(unit: Unit, episode: Episode) -> bool:
-    grave = episode.severity >= FAULT and episode.confirmed and not _capped(unit, episode)
+    grave = episode.severity >= FAULT and episode.confirmed and not _echoed(unit, episode)
     return grave and (episode.cause in wording.DISCHARGES or "acetylene" in episode.rule)
 
 
@@ -159,8 +153,9 @@ def _gassing(unit: Unit, time: int) -> Finding | None:
         return None
     remarks: list[str] = []
     evidence: dict[str, Any] = {}
-    severity = CARE if current and _capped(unit, episode) else episode.severity
+    severity = episode.severity
     if sister := current and _echoed(unit, episode):
+        severity = CARE
         remarks.append(f"This may be carry-over from {sister.name}, which shares the monitor.")
         evidence["carry_over"] = sister.name
     if episode is state.unconfirmed:
@@ -174,20 +169,19 @@ def _gassing(unit: Unit, time: int) -> Finding | None:
     if alarm and alarm.active and alarm.detail == "unconfirmed":
         key = alarm.episode  # the confirmation, when it comes, is the same episode
         episode.opened = key
-    detail = "unconfirmed" if episode is state.unconfirmed else f"{episode.confirmed} {evidence}"
+    doublings = int(made(episode.rise) / 10).bit_length()  # each one brings the words up to date
+    detail = "unconfirmed" if episode is state.unconfirmed else f"{episode.confirmed} {doublings} {evidence}"
     return Finding(severity, lambda: wording.gassing(episode, time, remarks, evidence), episode.cause, key, detail)
 
 
 def _discharging(unit: Unit) -> bool:
     episode = unit.state.detector.episode
-    return unit.state.latched is not None or (episode is not None and wording.arcing(episode))
+    return unit.state.latched is not None or (episode is not None and episode.arcing)
 
 
 def _condition(unit: Unit, time: int) -> Finding | None:
     state = unit.state
     severity, ppm, remark = state.outlook.present.state, state.outlook.ppm, ""
-    if _over_reading(unit):
-        severity = min(severity, max(CARE, unit.standing("condition")))
     if state.lab and state.lab.diagnosis.state in SEVERITIES:
         sample, graded = state.lab_samples[-1], SEVERITIES.index(state.lab.diagnosis.state) + CARE
         # The laboratory speaks where there is no monitor, and where it has found what the monitor missed.

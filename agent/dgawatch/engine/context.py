@@ -1,12 +1,16 @@
 """What every transformer of a site shares."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from dgawatch.diagnosis.diagnoser import Diagnoser
 from dgawatch.engine.outputs import Output
 from dgawatch.engine.state import SiteState
 from dgawatch.forecasting.forecaster import Forecaster
 from dgawatch.settings import Settings
+
+if TYPE_CHECKING:
+    from dgawatch.engine.unit import Unit
 
 
 @dataclass(slots=True)
@@ -17,4 +21,5 @@ class Context:
     state: SiteState
     forecasters: dict[str, Forecaster] = field(default_factory=dict)
     outputs: list[Output] = field(default_factory=list)
+    link_carrier: "Unit | None" = None  # reports a lost broker for all
     publish_forecasts: bool = True

@@ -29,6 +29,7 @@ class Unreadable:
     transformer: str
     arrived: int
     reason: str
+    configured: bool = False  # the site file names it, so it is watched even if it has never given a reading
 
 
 @dataclass(frozen=True, slots=True)

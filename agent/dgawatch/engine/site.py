@@ -17,20 +17,19 @@ from dgawatch.engine.outputs import Audit, Checkpoint, History, Moved, Output, R
 from dgawatch.engine.sampling import take_sample
 from dgawatch.engine.state import SITE_STATE, UNIT_STATE, SiteState, UnitState
 from dgawatch.engine.status import status
-from dgawatch.engine.ticking import tick
+from dgawatch.engine.ticking import DEAF_S, cut_off, tick
 from dgawatch.engine.unit import Unit
 from dgawatch.engine.watching import take
 from dgawatch.errors import InputError
 from dgawatch.forecasting.forecaster import Forecaster
 from dgawatch.payloads import ALARMS, Reply, Status
-from dgawatch.readings import DAY, MAX_NAME_LENGTH, MINUTE, Part, Reading, check_name, iso
+from dgawatch.readings import MAX_NAME_LENGTH, MINUTE, Part, Reading, check_name, iso
 from dgawatch.settings import Settings
 from dgawatch.window import Series
 
 STALE_COMMAND_S = 5 * MINUTE
 REMEMBERED_COMMANDS = 256
 UNREADABLE_IN_A_ROW = 3
-DEAF_S = DAY  # without the broker for this long, the monitors count as silent
 
 
 class Engine:
@@ -55,6 +54,7 @@ class Engine:
         self._changed: dict[str, None] = {}
         if expect_listed:
             self._enrol()
+        self._find_link_carrier()
 
     def step(self, entry: Entry) -> list[Output]:
         """Take one entry. Whatever goes wrong comes back as Refused."""
@@ -133,7 +133,7 @@ class Engine:
 
     def _input(self, name: str, entry: Reading | Part | Unreadable | Import) -> None:
         unit = self._units.get(name)
-        if isinstance(entry, Unreadable) and (unit is None or unit.state.retired):
+        if isinstance(entry, Unreadable) and (unit.state.retired if unit else not entry.configured):
             return
         if unit is None:
             if len(self._units) >= (most := self._context.settings.max_transformers):
@@ -170,14 +170,19 @@ class Engine:
         site = self._context.state
         site.running_s += entry.elapsed_s
         site.deaf_s = 0.0 if entry.listening else site.deaf_s + entry.elapsed_s
-        if entry.listening or site.deaf_s > DEAF_S:
-            site.listened_s += entry.elapsed_s
+        site.listened_s += entry.elapsed_s if entry.listening else 0
+        self._find_link_carrier()
         for name, unit in self._units.items():
             try:
                 if not unit.state.retired and tick(unit, entry.time):
                     self._touch(name)
             except Exception as error:
                 self._failed(name, entry, error)
+
+    def _find_link_carrier(self) -> None:
+        deaf = self._context.state.deaf_s > DEAF_S
+        units = (unit for unit in self._units.values() if cut_off(unit) and not unit.state.retired)
+        self._context.link_carrier = next(units, None) if deaf else None
 
     def _order(self, order: Order) -> None:
         command, seen = order.command, self._context.state.commands

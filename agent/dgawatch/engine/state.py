@@ -8,7 +8,8 @@ from pydantic import ConfigDict, TypeAdapter
 from dgawatch.alarms.lifecycle import Alarm
 from dgawatch.alarms.outlook import Outlook
 from dgawatch.forecasting.track import Track
-from dgawatch.gassing.detector import Detector, Episode
+from dgawatch.gassing.detector import Detector
+from dgawatch.gassing.episode import Episode
 from dgawatch.payloads import AlarmKind, AlarmStatus, Event, Hold, HoldKind, LabResult
 from dgawatch.readings import NO_PPM, Ppm
 from dgawatch.screening.assembly import Assembly
@@ -42,6 +43,7 @@ class UnitState:
     cleaned: int = 0  # when the oil was last degassed
     marks: int = 0  # of the open day
     heard_s: float = 0.0  # on the listening clock: any reading, and the last that was no repeat
+    heard_running_s: float = 0.0
     measured_s: float = 0.0
     unreadable: int = 0
     problems: dict[str, str] = field(default_factory=dict)  # beside those that screening and the clock find

@@ -5,7 +5,7 @@ from typing import Literal
 from dgawatch.engine.annunciation import GAS_ALARMS, carrier, describe
 from dgawatch.engine.unit import Unit
 from dgawatch.payloads import ALARMS, SEVERITIES, MonitorHealth, Status
-from dgawatch.readings import C2H2, C2H4, CH4, CO, H2, NO_PPM, STATES, Ppm, by_gas, moment
+from dgawatch.readings import C2H2, C2H4, CH4, CO, DAY, H2, NO_PPM, STATES, Ppm, by_gas, moment
 
 
 def status(unit: Unit) -> Status:
@@ -26,7 +26,7 @@ def status(unit: Unit) -> Status:
         gases=by_gas(ppm),
         state=STATES[grade] if grade or watched else "unknown",
         cause=state.alarms[worst].cause if unit.standing(worst) else diagnosis.cause if diagnosis and grade else None,
-        rates=by_gas(tuple(rate + 0 * x for rate, x in zip(state.detector.rate, ppm)), 3),
+        rates=by_gas(_rates(unit, ppm), 3),
         diagnosis=diagnosis,
         aging=diagnosis.aging if diagnosis else None,
         monitor=_health(unit, ppm),
@@ -42,12 +42,21 @@ def status(unit: Unit) -> Status:
     )
 
 
+def _rates(unit: Unit, ppm: Ppm) -> Ppm:
+    """Over about a week, or since its onset in the first days of an episode."""
+    detector, latest = unit.state.detector, unit.state.latest
+    rates, episode = detector.rate, detector.episode
+    if episode and latest and not episode.frozen and (days := (latest.time - episode.onset) / DAY) < 7:
+        rates = tuple(rise / max(days, 1 / 24) for rise in episode.rise)
+    return tuple(rate if x == x else x for rate, x in zip(rates, ppm))
+
+
 def _health(unit: Unit, ppm: Ppm) -> MonitorHealth:
     problems, sister = unit.problems, carrier(unit)
     quality: Literal["good", "suspect", "stale", "unknown"] = "good" if unit.trusted else "suspect"
     if unit.state.latest is None:
         quality = "unknown"
-    elif "silent" in problems:
+    elif "silent" in problems or "link" in problems:
         quality = "stale"
     return MonitorHealth(
         quality=quality,

@@ -1,12 +1,12 @@
 """What the passing of time alone brings: silence, overdue confirmation, expiry and reminders."""
 
-from dgawatch.alarms.wording import span_text
-from dgawatch.engine.annunciation import announce, reconcile
+from dgawatch.engine.annunciation import announce, carrier, reconcile
 from dgawatch.engine.unit import Unit
 from dgawatch.engine.watching import name_cause, take
-from dgawatch.readings import DAY, FAULT, HOUR, MINUTE
+from dgawatch.readings import DAY, FAULT, HOUR, MINUTE, moment
 
 MISSED_READINGS = 3
+DEAF_S = DAY  # without the broker for this long, one alarm says so for every monitor behind it
 
 
 def tick(unit: Unit, time: int) -> bool:
@@ -15,10 +15,25 @@ def tick(unit: Unit, time: int) -> bool:
     readings = state.assembly.overdue(site.listened_s)
     for reading in readings:
         take(unit, reading)
-    stirred = [_silence(unit), _overdue(unit, time), _expiry(unit, time)]
+    # A sister that carried the shared monitor's alarm may have recovered.
+    uncarried = bool(unit.sisters and unit.problems) and not unit.standing("monitor") and not carrier(unit)
+    stirred = [uncarried, _link(unit), _silence(unit), _overdue(unit, time), _expiry(unit, time)]
     if any(stirred):
         reconcile(unit, time)
     return _remind(unit, time) or any(stirred) or bool(readings)
+
+
+def cut_off(unit: Unit) -> bool:
+    site = unit.context.state
+    return site.deaf_s > DEAF_S and site.running_s - unit.state.heard_running_s > DEAF_S
+
+
+def _link(unit: Unit) -> bool:
+    problems = unit.state.problems
+    if not cut_off(unit):
+        return problems.pop("link", None) is not None
+    known, problems["link"] = "link" in problems, "The agent has not reached its broker for over a day."
+    return not known
 
 
 def _silence(unit: Unit) -> bool:
@@ -32,8 +47,8 @@ def _silence(unit: Unit) -> bool:
     least_s = 2 * DAY if learning else DAY if patient else HOUR if unit.monitor.cadence_s else 12 * HOUR
     if silent_s <= max(MISSED_READINGS * unit.cadence_s, least_s):
         return False
-    never = state.clock.latest is None
-    state.problems["silent"] = "It has never reported." if never else f"It has been silent for {span_text(silent_s)}."
+    since = state.clock.latest and f"{moment(state.clock.latest):%Y-%m-%d %H:%M} UTC"
+    state.problems["silent"] = f"It has been silent since {since}." if since else "It has never reported."
     return True
 
 

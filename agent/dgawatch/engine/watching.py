@@ -10,17 +10,18 @@ from dgawatch.engine.history import summary
 from dgawatch.engine.outputs import Kept, Reflagged, Refused
 from dgawatch.engine.unit import Unit
 from dgawatch.forecasting.forecaster import TOO_LITTLE_HISTORY, Trajectory
-from dgawatch.gassing.detector import Episode
+from dgawatch.gassing.episode import Episode
 from dgawatch.payloads import Band, Forecast
-from dgawatch.readings import DAY, GASES, HOUR, Flag, Ppm, Reading, iso, moment
+from dgawatch.readings import CARE, DANGER, DAY, FAULT, GASES, HOUR, Flag, Ppm, Reading, iso, moment
 from dgawatch.screening.clock import possible
 from dgawatch.screening.noise import medians
 from dgawatch.screening.plausibility import dead
-from dgawatch.screening.screen import degassed
+from dgawatch.screening.falls import degassed
 from dgawatch.screening.steps import Ruling, Sample, Shift
 from dgawatch.window import Mark
 
 NOT_TRUSTED = "The monitor gave no usable readings on the last day."
+UNHEARD = ("silent", "link", "unreadable")
 DEGASSING_DAYS = 21  # the longest that treating the oil is taken to last
 
 
@@ -46,12 +47,13 @@ def take(unit: Unit, reading: Reading) -> None:
 
     closing = latest is not None and time // DAY > latest // DAY
     watched = _watched(unit)
+    if state.problems:  # what only the box's clock or a bad message showed must not colour a gas decision
+        state.problems = {code: text for code, text in state.problems.items() if code not in UNHEARD}
     if latest is not None and closing:  # first, so that the day's forecast is made only from before this reading
         close_day(unit, latest // DAY, time)
     flag, ruling = state.screen.check(time, reading.ppm, unit.monitor)
     state.clock.latest, state.heard_s, state.unreadable = time, unit.context.state.listened_s, 0
-    state.problems.pop("silent", None)
-    state.problems.pop("unreadable", None)
+    state.heard_running_s = unit.context.state.running_s
     if closing or latest is None:
         o2, n2, _ = reading.extras
         state.o2_n2 = o2 / n2 if o2 >= 0 and n2 > 0 else state.o2_n2
@@ -81,7 +83,7 @@ def clean_oil(unit: Unit, time: int) -> None:
         note = f"The oil was degassed on {iso(time)[:10]}; the discharge has not been closed."
         state.unresolved = [
             *state.unresolved[-9:],
-            listed.model_copy(update={"note": note, "unresolved": True, "active": False}),
+            listed.model_copy(update={"note": note, "unresolved": True, "active": False, "phase": "normal"}),
         ]
     state.latched = state.unconfirmed = None
     state.detector.end(time)
@@ -123,6 +125,7 @@ def _settle(unit: Unit, ruling: Ruling, time: int) -> bool:
         samples = [Sample(time, screen.steps.level)]
     else:
         samples = ruling.accepted
+    detector.ceiling, detector.reads_high = screen.ceiling, screen.reads_high
     was = detector.episode
     graded = was.severity if was else 0
     level, noise = screen.steps.level, screen.noise.sigma
@@ -133,7 +136,7 @@ def _settle(unit: Unit, ruling: Ruling, time: int) -> bool:
         young = time - episode.opened < DAY and time - episode.diagnosed >= HOUR
         if episode is not was or episode.severity != graded or young:
             name_cause(unit, episode, time)
-    confirmed = len(screen.steps.trail) > 1
+    confirmed = len(screen.steps.trail) > 1 and not screen.reads_high
     worse = confirmed and state.outlook.reading(tuple(map(min, *screen.steps.trail[-2:])), noise, unit.levels)
     if episode and episode is not was and not unit.quiet and len(unit.window.series):
         _forecast_now(unit, episode, time)
@@ -189,6 +192,8 @@ def close_day(unit: Unit, day: int, time: int) -> None:
         return
     series, noise = window.series, state.screen.noise.sigma
     since_day = (state.baseline or 0) // DAY
+    if max(map(unit.standing, ("gassing", "condition"))) < FAULT:
+        state.screen.lapse_doubt(time)
     if unit.trusted and _degassed_lately(unit, median):
         clean_oil(unit, time)
     if unit.context.settings.alarms.gassing and "bad" not in state.screen.problems:
@@ -206,6 +211,8 @@ def close_day(unit: Unit, day: int, time: int) -> None:
     count = max(int(recent.count.sum()), 1)
     error = tuple(2 * s / count**0.5 for s in noise)
     state.outlook.day(filtered, error, path, unit.levels, unit.context.diagnoser)
+    if not unit.trusted:
+        state.outlook.hold(max(CARE, unit.standing("condition")) if state.screen.reads_high else DANGER)
     _publish(unit, (day + 1) * DAY, day + 1, path, TOO_LITTLE_HISTORY)
 
 
@@ -225,9 +232,9 @@ def _predict(unit: Unit, time: int) -> Trajectory | None:
     forecaster, episode = unit.forecaster, unit.state.detector.episode
     if forecaster is None or unit.quiet:
         return None
-    rising = episode is not None and time - episode.risen < 3 * DAY
+    rising = episode is not None and not episode.frozen and time - episode.risen < 3 * DAY
     days = max((time - episode.onset) / DAY, 1) if episode and rising else 0
-    return forecaster.forecast(unit.window.series, np.array(unit.state.detector.rate), days)
+    return forecaster.forecast(unit.window.series, gassing_days=days)
 
 
 def _forecast_now(unit: Unit, episode: Episode, time: int) -> None:
@@ -236,7 +243,7 @@ def _forecast_now(unit: Unit, episode: Episode, time: int) -> None:
     if forecaster and unit.context.publish_forecasts:
         today = summary(unit.name, day, unit.window.readings(day), unit.monitor.plausibility, Mark.GASSING)
         series = unit.window.series.with_day(replace(today, median=episode.now))
-        if path := forecaster.forecast(series, None, 1):
+        if path := forecaster.forecast(series, gassing_days=1):
             _publish(unit, time, day + 1, path, None)
 
 

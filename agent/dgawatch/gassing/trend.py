@@ -3,23 +3,28 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from dgawatch.readings import CO, CO2, Ppm
+from dgawatch.readings import CO, Ppm
 from dgawatch.window import Array, Mark, Series
 
+Floats = NDArray[np.float32]
+
 # Days in the recent mean, days back to the earlier mean, and days in that.
-SPANS = ((1, 1, 3), (1, 3, 4), (2, 5, 6), (3, 9, 8), (5, 16, 10), (7, 30, 12))
+SPANS = ((1, 2, 6), (2, 4, 10), (3, 7, 14), (4, 13, 16), (7, 26, 20), (10, 50, 20))
 DRIFT_DAYS = 30
-ORIGINS = np.r_[0, 8:150:3]  # days back: today, then the past that it is measured against
-DAYS = 200
+ORIGINS = np.r_[0, 8:150:6]  # days back: today, then the past that it is measured against
+DAYS = 250
 FAULT = slice(0, 5)
 
 # The most that counts as a unit's ordinary drift: the top of IEC 60599's typical yearly rises, in ppm a day.
-TYPICAL_RATE = np.array([132, 120, 4, 146, 90, 1060, 10000]) / 365
+TYPICAL_RATE = np.array([132, 120, 4, 146, 90]) / 365
 # Smaller changes than these mean nothing, however steady the monitor.
-FLOOR_PPM = np.array([0.6, 0.35, 0.1, 0.25, 0.8])
-FLOOR_SHARE = 0.01
-PRIOR_WEIGHT, PRIOR_SHARE = 4.0, 0.012
+FLOOR_PPM = np.array([0.35, 0.2, 0.1, 0.15, 0.5])
+FLOOR_SHARE = 0.005
+PRIOR_SHARE = 0.012  # of the level: the wander assumed of a unit with no past
+MEAN_TO_SIGMA = 1.25
+WHITE_ERRORS = 1.8  # a day's median is noisier than its mean, and one reading's noise lingers into the next
 OXIDE_REMOVED, OXIDE_DOUBT = 0.5, 0.7
 OXIDE_LEAST_PPM = np.array([20, 200])
 
@@ -30,21 +35,26 @@ def _mean(back: int, days: int) -> Array:
     return weights
 
 
-def _filters() -> tuple[Array, Array, Array, Array]:
-    """Rise, earlier drift and coverage, as weights on daily increments [span, origin, day], and each span's days."""
-    rise, drift, lags = [], [], []
-    for recent, back, earlier in SPANS:
-        lags.append(back + (earlier - recent) / 2)
-        rise.append([_mean(at, recent) - _mean(at + back, earlier) for at in ORIGINS])
-        drift.append([_mean(at + back, earlier) - _mean(at + back + DRIFT_DAYS, earlier) for at in ORIGINS])
-    rises, drifts = (np.cumsum(w, axis=2)[:, :, :DAYS][:, :, ::-1].reshape(-1, DAYS) for w in (rise, drift))
-    whole = np.repeat(lags, len(ORIGINS))[:, None]
-    return rises.copy(), drifts / DRIFT_DAYS, rises / whole, np.array(lags)
+def _weights(drift: bool) -> Floats:
+    """For each span and origin, the weights on the daily increments that give its rise, or its earlier drift."""
+    rows = [
+        _mean(at + back, earlier) - _mean(at + back + DRIFT_DAYS, earlier)
+        if drift
+        else _mean(at, recent) - _mean(at + back, earlier)
+        for recent, back, earlier in SPANS
+        for at in ORIGINS
+    ]
+    return np.ascontiguousarray(np.cumsum(rows, axis=1)[:, DAYS - 1 :: -1], np.float32)
 
 
-RISE, DRIFT, COVER, LAGS = _filters()
-RECENT = np.array([[span[0]] for span in SPANS])
-BOTH = np.vstack([RISE, DRIFT]).astype(np.float32)
+LAGS = np.array([back + (earlier - recent) / 2 for recent, back, earlier in SPANS])  # days between the two means
+_EACH_LAG = np.repeat(LAGS, len(ORIGINS))[:, None].astype(np.float32)
+_RISE = _weights(drift=False)
+BOTH = np.vstack([_RISE, _weights(drift=True) * _EACH_LAG / DRIFT_DAYS])
+TODAY, COVER = _RISE[:: len(ORIGINS)].copy(), _RISE / _EACH_LAG
+MOST_DRIFT = (TYPICAL_RATE * LAGS[:, None, None]).astype(np.float32)
+RECENT, PRIOR_GROWTH = np.array(SPANS)[:, :1], np.sqrt(LAGS[:, None]) / 2
+RATE_SPAN = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,56 +63,53 @@ class Trend:
 
     rise: Array
     error: Array
-    rate: Array  # ppm a day of all seven gases, over about ten days
+    rate: Array  # ppm a day of all seven gases, over about a week
 
     def scores(self) -> Array:
         """For each span, the squared standard errors of the gases that rose, less those of any that fell."""
         z = self.rise / self.error
-        score: Array = (np.square(z) * np.where(z > 0, 1, -0.5)).sum(axis=1)
+        score: Array = (z * np.abs(z)).sum(axis=1)
         return score
 
 
 def trend(series: Series, noise: Ppm) -> Trend:
     window = series.between(series.last_day - DAYS + 1, series.last_day)
-    steps, known, quiet, level = _increments(window)
+    steps, quiet, level, since = _increments(window)
     start, shape = DAYS - len(window), (len(SPANS), len(ORIGINS), -1)
-    both = BOTH[:, start:] @ steps
-    rise, drift = both[: len(RISE)].reshape(shape), both[len(RISE) :].reshape(shape)
-    lags = LAGS[:, None]
-    change = rise - np.clip(drift, 0, TYPICAL_RATE) * lags[:, None]
+    rise, drift = (BOTH[:, start:] @ steps).reshape(2, *shape)
+    if since:  # earlier days teach how the gases move, but are no part of today's rise
+        rise[:, 0] = TODAY[:, start + since :] @ steps[since:]
+    change = rise[:, :, FAULT] - np.minimum(np.maximum(drift[:, :, FAULT], 0), MOST_DRIFT)
 
-    learned = (COVER[:, start:] @ quiet).reshape(shape)[:, 1:] > 0.9
-    past = np.abs(change[:, 1:, FAULT]) * learned
+    learned = (COVER[:, start:] @ quiet).reshape(shape[0], 1, -1)[:, :, 1:] > 0.9
+    past = (learned.astype(np.float32) @ np.abs(change[:, 1:]))[:, 0]
+    floor = FLOOR_PPM + FLOOR_SHARE * level[FAULT]
     white = np.array(noise[FAULT]) / np.sqrt(max(float(window.table[-1, -2]), 1) * RECENT)
-    prior = np.hypot(1.5 * white, (FLOOR_PPM + PRIOR_SHARE * level[FAULT]) * np.sqrt(lags) * 0.5)
-    usual = (1.25 * past.sum(axis=1) + PRIOR_WEIGHT * prior) / (learned.sum(axis=1) + PRIOR_WEIGHT)
+    prior = np.hypot(1.5 * white, (FLOOR_PPM + PRIOR_SHARE * level[FAULT]) * PRIOR_GROWTH)
+    usual = (MEAN_TO_SIGMA * past + prior) / (learned.sum(axis=2) + 1)
 
     # Load, season and regrowth after degassing move the fault gases in step with the carbon oxides.
     shares = np.maximum(rise[:, 0, CO:] / (level[CO:] + OXIDE_LEAST_PPM), 0)
-    common = shares.mean(axis=1, keepdims=True) * level[FAULT]
-    floor = FLOOR_PPM + FLOOR_SHARE * level[FAULT]
-    error = np.sqrt(np.maximum(usual, 1.3 * white) ** 2 + floor**2 + (OXIDE_DOUBT * common) ** 2)
-    today = change[:, 0, FAULT]
-    covered = max(float(COVER[3 * len(ORIGINS), start:] @ known), 0.2)
-    rate = rise[3, 0] / (LAGS[3] * covered)
-    return Trend(np.where(today > 0, np.maximum(today - OXIDE_REMOVED * common, 0), today), error, rate)
+    common = (shares[:, :1] + shares[:, 1:]) / 2 * level[FAULT]
+    error = np.hypot(np.hypot(np.maximum(usual, WHITE_ERRORS * white), floor), OXIDE_DOUBT * common)
+    today = change[:, 0]
+    unexplained = today - np.minimum(np.maximum(today, 0), OXIDE_REMOVED * common)
+    covered = max(float(TODAY[RATE_SPAN, start + since :].sum()), 1)
+    return Trend(unexplained, error, rise[RATE_SPAN, 0] / covered)
 
 
-def _increments(window: Series) -> tuple[Array, Array, Array, Array]:
-    """Daily increments without the steps to new baselines; which days are known, and quiet; today's levels."""
+def _increments(window: Series) -> tuple[Floats, Floats, Floats, int]:
+    """Daily increments without the steps to new baselines, the quiet days, today's levels, and the baseline's start."""
     ppm, marks = window.median, window.marks
-    missing = np.isnan(ppm)
-    if missing.any():
+    quiet = (window.table[:, -2] > 0) & (marks & Mark.GASSING.value == 0)
+    if np.isnan(ppm.sum()):
         ppm, days = ppm.copy(), np.arange(len(ppm))
-        for gas in range(CO2 + 1):
-            seen = ~missing[:, gas]
+        for gas, seen in enumerate((ppm == ppm).T):
             ppm[:, gas] = np.interp(days, days[seen], ppm[seen, gas]) if seen.any() else 0
-    steps = np.zeros_like(ppm)
-    steps[1:] = ppm[1:] - ppm[:-1]
-    known = ~missing.all(axis=1)
-    for day in np.flatnonzero(marks & Mark.BASELINE):
-        earlier = np.flatnonzero(known[:day])
-        start = earlier[-1] + 1 if len(earlier) else 0
-        steps[start : day + 2], known[start : day + 2] = 0, False
-    quiet = known & (marks & Mark.GASSING == 0)
-    return steps, known.astype(np.float64), quiet.astype(np.float64), ppm[-1].astype(np.float64)
+    steps, since = np.zeros_like(ppm), 0
+    np.subtract(ppm[1:], ppm[:-1], out=steps[1:])
+    for day in np.flatnonzero(marks & Mark.BASELINE.value).tolist():
+        earlier = np.flatnonzero(window.table[:day, -2])
+        first, since = earlier[-1] + 1 if len(earlier) else 0, day + 2  # the level takes a day to settle
+        steps[first:since], quiet[first:since] = 0, False
+    return steps, quiet.astype(np.float32), ppm[-1], since

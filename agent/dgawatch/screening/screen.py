@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from statistics import median_high
 
-from dgawatch.readings import CO, CO2, DAY, FAULT_GASES, GAS_NAMES, GASES, HOUR, MINUTE, Flag, Ppm
+from dgawatch.readings import CO, CO2, DAY, FAULT_GASES, GAS_NAMES, GASES, HOUR, MINUTE, NO_PPM, Flag, Ppm
+from dgawatch.screening.falls import degassed, under_reads
 from dgawatch.screening.noise import FINEST, Noise
 from dgawatch.screening.plausibility import Plausibility, dead
 from dgawatch.screening.steps import LEAST_PPM, Ruling, Sample, Shift, Steps
@@ -11,7 +12,7 @@ from dgawatch.settings import Tuning
 
 USUAL_CADENCE_S = 4 * HOUR
 BAD_WEIGHT, BAD_RAISES, BAD_CLEARS = 0.12, 0.45, 0.04  # five bad readings in a row raise; some twenty good ones clear
-DOUBT_S = 120 * DAY
+DOUBT_S = {True: 120 * DAY, False: 30 * DAY}  # of steady readings, high or low, before they are taken as they are
 GAS_LOST_S = 2 * DAY
 BAD_READINGS = {
     Flag.ZERO: "Every gas reads zero.",
@@ -36,7 +37,7 @@ class Doubt:
     """Plausible values that are probably the monitor's doing."""
 
     high: bool
-    since: int
+    since: int  # or, for a low one, since the readings were last unsteady
     before: Ppm
 
 
@@ -83,6 +84,22 @@ class Screen:
         if ruling.shift or self.doubt:
             self._weigh_doubt(time, ruling)
         return flag, ruling
+
+    @property
+    def ceiling(self) -> Ppm:
+        """For each gas that a doubted monitor reads low, about the most that the oil held before."""
+        if self.doubt is None or self.doubt.high:
+            return NO_PPM
+        return tuple(1.5 * then + least for then, least in zip(self.doubt.before, LEAST_PPM))
+
+    @property
+    def reads_high(self) -> bool:
+        return self.doubt is not None and self.doubt.high
+
+    def lapse_doubt(self, time: int) -> None:
+        if self.doubt and time - self.doubt.since > DOUBT_S[self.doubt.high]:
+            self.doubt = None
+            del self.problems["doubt"]
 
     def new_baseline(self) -> list[Sample]:
         """Forget the level, on an operator's word. Returns the readings that were waiting."""
@@ -132,11 +149,13 @@ class Screen:
             oxide = CO2 if level[CO2] == level[CO2] else CO
             ratios = [(now + least) / (then + least) for now, then, least in zip(level, doubt.before, LEAST_PPM)]
             back = ratios[oxide] < 1.25 if doubt.high else not any(ratio < 0.6 for ratio in ratios)
-            if back or time - doubt.since > DOUBT_S or degassed(doubt.before, level):
+            if back or degassed(doubt.before, level):
                 self.doubt = None
+            elif (ruling.shift or self.bad > BAD_RAISES / 2) and not doubt.high:
+                doubt.since = time
         elif ruling.shift is Shift.SCALED and (level[CO2] > 1.5 * before[CO2] or level[CO] > 1.5 * before[CO]):
             self.doubt = Doubt(True, time, before)
-        elif ruling.shift is Shift.FELL and _under_reads(before, level):
+        elif ruling.shift is Shift.FELL and under_reads(before, level):
             self.doubt = Doubt(False, time, before)
         if self.doubt is None:
             self.problems.pop("doubt", None)
@@ -148,16 +167,3 @@ class Screen:
 
 def same(one: Ppm, other: Ppm) -> bool:
     return all(a == b or (a != a and b != b) for a, b in zip(one, other))
-
-
-def degassed(before: Ppm, now: Ppm) -> bool:
-    """Whether every gas that there was much of has lost most of it. One gas alone cannot show that."""
-    shares = [(gas, now[gas] / before[gas]) for gas in range(len(GASES)) if before[gas] > 4 * LEAST_PPM[gas]]
-    known = [(gas, share) for gas, share in shares if share == share]
-    return len(known) >= 2 and all(share < (0.6 if gas == CO2 else 0.5) for gas, share in known)
-
-
-def _under_reads(before: Ppm, now: Ppm) -> bool:
-    much = [gas for gas in (*FAULT_GASES, CO) if before[gas] > 4 * LEAST_PPM[gas]]
-    collapsed = [gas for gas in much if now[gas] < 0.3 * before[gas]]
-    return not degassed(before, now) and (len(collapsed) >= 2 or any(now[gas] == 0 for gas in collapsed))

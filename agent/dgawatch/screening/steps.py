@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from dgawatch.readings import C2H2, CO, CO2, DAY, FAULT_GASES, H2, NO_PPM, Flag, Ppm
+from dgawatch.screening.falls import degassed, under_reads
 from dgawatch.screening.noise import medians
 
 SIGMAS, SHARE = 6, 0.05
 LEAST_PPM: Ppm = (2.0, 2.0, 0.5, 1.0, 3.0, 5.0, 40.0)
 GAP_SHARE_A_DAY, GAP_SHARE_MOST = 0.02, 0.25  # how far a level may move unseen
 FALL_S, FALL_READINGS = DAY, 3
-RETURN_S = {True: 500 * DAY, False: 21 * DAY}  # how long a former level may come back, with and without the oxides
+RETURN_S, ONE_GAS_RETURN_S = 500 * DAY, 21 * DAY  # how long after a fall the former level may come back
 OXIDES = (CO, CO2)
 
 
@@ -70,7 +71,7 @@ class Steps:
         held, self.pending, before = self.pending, [], self.level
         shift = Shift.FELL if falling else self._monitors_doing(held[0], first, noise)
         if falling:
-            recent = self.former and sample.time - self.former.time < RETURN_S[False]
+            recent = self.former and sample.time - self.former.time < ONE_GAS_RETURN_S
             highest = tuple(map(max, before, self.former.ppm)) if self.former and recent else before
             self.former = Sample(sample.time, highest)
         self.restart(held[-3:])
@@ -114,12 +115,14 @@ class Steps:
     def _returning(self, sample: Sample, moves: list[float], noise: Ppm) -> bool:
         """Whether the gases that rose had all fallen, and are no higher than they were before."""
         former, risen = self.former, [gas for gas, move in enumerate(moves) if move > 1]
-        if former is None or not risen or sample.time - former.time > RETURN_S[risen[-1] >= CO]:
+        if former is None or not risen:
             return False
-        # After degassing every gas has a higher former level, and a fault leaves the oxides down.
-        if risen[-1] < CO and self.level[CO] < 0.7 * former.ppm[CO]:
+        if risen[-1] < CO and degassed(former.ppm, self.level):
+            return False  # every gas has a higher former level, and a fault leaves the oxides down
+        whole = risen[-1] >= CO or under_reads(former.ppm, self.level)
+        if sample.time - former.time > (RETURN_S if whole else ONE_GAS_RETURN_S):
             return False
-        return all(sample.ppm[gas] < 1.3 * former.ppm[gas] + SIGMAS * noise[gas] for gas in risen)
+        return all(sample.ppm[gas] < 1.5 * former.ppm[gas] + SIGMAS * noise[gas] for gas in risen)
 
     def _monitors_doing(self, sample: Sample, moves: list[float], noise: Ppm) -> Shift | None:
         if self._returning(sample, moves, noise):

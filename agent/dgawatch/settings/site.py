@@ -18,8 +18,8 @@ class Actions(Section):
     """The site's own action and contact for each severity. Every alarm's advice starts with it."""
 
     care: str = "Look at this within the week."
-    fault: str = "Act today: tell the duty engineer."
-    danger: str = "Act now: call the duty engineer."
+    fault: str = "Act today."
+    danger: str = "Act now."
 
 
 class Alarms(Section):
