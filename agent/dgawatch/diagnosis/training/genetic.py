@@ -8,7 +8,8 @@ from dgawatch.diagnosis.arrays import Bools, Floats, Ints
 from dgawatch.diagnosis.fuzzy import CONSEQUENTS, Fusion
 
 POPULATION, GENERATIONS, ELITE = 40, 40, 2
-MUTATION_RATE, MUTATION_SIZE = 0.15, 0.15
+MUTATION_RATE = 0.15
+MUTATION_SIZES = np.geomspace(0.01, 0.3, 8)  # fine steps near the average, coarse ones away from it
 NARROWEST_SET = 0.05
 # AUROC given up for each unit of mean squared change from the plain average. Without it, 72 genes fit the
 # noise in a thousand rows.
@@ -51,7 +52,7 @@ def tune(
         result: Floats = np.mean(by_fold, axis=0) - RESTRAINT * (((population - start) / unit) ** 2).mean(axis=1)
         return result
 
-    population = start + MUTATION_SIZE * unit * rng.standard_normal((POPULATION, len(start)))
+    population = start + _mutations(POPULATION, unit, rng)
     population[0] = start
     for _ in range(GENERATIONS):
         population = _repaired(population, svms, monotone)
@@ -64,9 +65,14 @@ def _children(ranked: Floats, unit: Floats, rng: np.random.Generator) -> Floats:
     """Tournaments of three, blend crossover and Gaussian mutation."""
     mothers, fathers = ranked[rng.integers(len(ranked), size=(2, len(ranked) - ELITE, 3)).min(axis=2)]
     blended = mothers + rng.uniform(-0.25, 1.25, mothers.shape) * (fathers - mothers)
-    mutated = rng.random(blended.shape) < MUTATION_RATE
-    children: Floats = blended + mutated * MUTATION_SIZE * unit * rng.standard_normal(blended.shape)
+    children: Floats = blended + _mutations(len(blended), unit, rng)
     return children
+
+
+def _mutations(count: int, unit: Floats, rng: np.random.Generator) -> Floats:
+    sizes = rng.choice(MUTATION_SIZES, (count, 1)) * (rng.random((count, len(unit))) < MUTATION_RATE)
+    mutations: Floats = sizes * unit * rng.standard_normal(sizes.shape)
+    return mutations
 
 
 def _repaired(population: Floats, svms: int, monotone: bool) -> Floats:
