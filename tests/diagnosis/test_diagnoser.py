@@ -50,7 +50,7 @@ def test_a_limit_is_no_cliff():
 def test_two_gases_just_under_their_limits_are_care():
     diagnosis = diagnose(**CLEAN | {"co": 287, "co2": 3460}, settings=PAPERS_TABLE)
     assert (diagnosis.state, diagnosis.cause) == ("care", "paper")
-    assert diagnosis.notes[0].startswith("Close to the care level of the site's own table")
+    assert diagnosis.notes[0].startswith("Close to the care level: carbon monoxide 287 ppm (the site's own table: 300)")
 
 
 @pytest.mark.parametrize(("gases", "cause"), [({"co": 1000}, "paper"), ({"co2": 9000}, "co2")])

@@ -71,3 +71,10 @@ def test_a_leaking_tap_changer_excuses_some_acetylene():
     assert diagnose(**gases, settings=settings, transformer="T1").state == "normal"
     grave = diagnose(**gases | {"c2h2": 300}, settings=settings, transformer="T1")
     assert grave.state == "fault" and grave.confidence < 0.6
+
+
+def test_each_limit_names_its_own_source(diagnoser):
+    tuning = Tuning(levels="ieee2019", own_levels={"source": "ours", "care": {"h2": 400}})
+    sources = diagnoser.levels(tuning, 2020).sources
+    assert [row[H2] for row in sources] == ["ours", "ours, adjusted", "CIGRE TB 771"]
+    assert [row[CH4] for row in sources] == ["IEEE C57.104-2019", "IEEE C57.104-2019", "CIGRE TB 771"]

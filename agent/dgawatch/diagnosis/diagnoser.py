@@ -126,11 +126,11 @@ def _aging(normal: float, ppm: Ppm, levels: Levels) -> Aging:
 def _on_levels(ppm: Ppm, levels: Levels, grade: int) -> list[str]:
     notes = []
     if grade > NORMAL:
-        row = levels.rows[grade - CARE].tolist()
+        row, sources = levels.rows[grade - CARE].tolist(), levels.sources[grade - CARE]
         past = [gas for gas, limit in enumerate(row) if ppm[gas] > limit]
         named = past or [gas for gas, limit in enumerate(row) if ppm[gas] > 0.6 * limit]
-        gases = ", ".join(f"{GAS_NAMES[gas]} {ppm[gas]:g} ppm (level {row[gas]:g})" for gas in named)
-        notes.append(f"{'Past' if past else 'Close to'} the {STATES[grade]} level of {levels.source}: {gases}.")
+        gases = ", ".join(f"{GAS_NAMES[gas]} {ppm[gas]:g} ppm ({sources[gas]}: {row[gas]:g})" for gas in named)
+        notes.append(f"{'Past' if past else 'Close to'} the {STATES[grade]} level: {gases}.")
     if not levels.published:
         notes.append("No gas limits are published for this fluid, so only the site's own levels apply.")
     if all(value == 0 for value in ppm if isfinite(value)) and isfinite(ppm[CO2]):

@@ -12,7 +12,20 @@ from dgawatch.readings import C2H2, C2H6, GASES, Ppm
 from dgawatch.settings.tuning import LevelTable, OwnLevels, Tuning
 
 STEP = 1.5  # between two levels from different sources that would otherwise cross
+MOVED = ", adjusted"
 NO_OWN_LEVELS = OwnLevels()
+
+
+@dataclass(frozen=True)
+class Limit:
+    ppm: float
+    source: str
+
+    def moved(self, ppm: float) -> "Limit":
+        return Limit(ppm, self.source.removesuffix(MOVED) + MOVED)
+
+
+NO_LIMIT = Limit(inf, "")
 
 
 @dataclass(frozen=True)
@@ -24,11 +37,13 @@ class Levels:
     danger: Ppm
     source: str
     published: bool  # False for a fluid that no table covers
-    age: AgeBand = "unknown"  # these two pick the rows for the IEEE status, whatever the table
-    breathing: Breathing = "breathing"
+    age: AgeBand  # these two pick the rows for the IEEE status, whatever the table
+    breathing: Breathing
+    sources: tuple[tuple[str, ...], ...]  # of each single limit, laid out as `rows`
 
     @cached_property
     def rows(self) -> Floats:
+        """[care, fault or danger][gas]"""
         return np.array([self.care, self.fault, self.danger])
 
 
@@ -43,7 +58,7 @@ class Table:
 @dataclass(frozen=True)
 class TapChanger:
     source: str
-    c2h2: tuple[float, float, float]
+    c2h2: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -56,40 +71,42 @@ class Limits:
 
     def levels(self, tuning: Tuning, age: AgeBand, breathing: Breathing) -> Levels:
         published = tuning.oil == "mineral"
-        if published:
-            ladders, sources = self._published(tuning, age, breathing)
-        else:
-            ladders, sources = [[inf] * 3 for _ in GASES], []
+        ladders = self._published(tuning, age, breathing) if published else [[NO_LIMIT] * 3 for _ in GASES]
         own = tuning.own_levels or NO_OWN_LEVELS
-        if own.care or own.fault or own.danger:
-            sources.insert(0, own.source)
         given = [[row.get(gas) for row in (own.care, own.fault, own.danger)] for gas in GASES]
-        care, fault, danger = zip(*map(_merged, ladders, given))
-        source = "; otherwise ".join(sources) or f"no published limits for {tuning.oil.replace('_', ' ')}"
-        return Levels(care, fault, danger, source, published, age, breathing)
+        rows = list(zip(*(_merged(ladder, ours, own.source) for ladder, ours in zip(ladders, given))))
+        care, fault, danger = (tuple(limit.ppm for limit in row) for row in rows)
+        sources = tuple(tuple(limit.source for limit in row) for row in rows)
+        used = dict.fromkeys(source.removesuffix(MOVED) for row in sources for source in row if source)
+        source = " and ".join(used) or f"no published limits for {tuning.oil.replace('_', ' ')}"
+        return Levels(care, fault, danger, source, published, age, breathing, sources)
 
-    def _published(self, tuning: Tuning, age: AgeBand, breathing: Breathing) -> tuple[list[list[float]], list[str]]:
-        """Each gas's three levels, and their sources from the most particular."""
+    def _published(self, tuning: Tuning, age: AgeBand, breathing: Breathing) -> list[list[Limit]]:
+        """Each gas's three levels."""
         table, cigre = self.tables[tuning.levels], self.tables["cigre771"]
-        care, fault = table.care, table.fault or cigre.fault
         if tuning.levels == "ieee2019":
-            care, fault = self.ieee2019[breathing].table1[age], self.ieee2019[breathing].table2[age]
-        ladders = [list(ladder) for ladder in zip(care, fault, table.danger or cigre.danger)]
-        ladders[C2H6][1:] = inf, inf  # many working units hold 300 to 600 ppm for years
-        if not tuning.tap_changer_leaks:
-            return ladders, [table.source]
-        ladders[C2H2] = list(self.tap_changer.c2h2)
-        return ladders, [self.tap_changer.source, table.source]
+            table = Table(table.source, self.ieee2019[breathing].table1[age], self.ieee2019[breathing].table2[age])
+        rows = [
+            [Limit(ppm, table.source if own else cigre.source) for ppm in own or borrowed]
+            for own, borrowed in ((table.care, cigre.care), (table.fault, cigre.fault), (table.danger, cigre.danger))
+        ]
+        ladders = [list(ladder) for ladder in zip(*rows)]
+        ladders[C2H6][1:] = NO_LIMIT, NO_LIMIT  # many working units hold 300 to 600 ppm for years
+        if tuning.tap_changer_leaks:
+            raised = [Limit(ppm, self.tap_changer.source) for ppm in self.tap_changer.c2h2]
+            ladders[C2H2] = [*raised, Limit(cigre.danger[C2H2], cigre.source)]
+        return ladders
 
 
-def _merged(table: list[float], own: list[float | None]) -> list[float]:
+def _merged(table: list[Limit], own: list[float | None], own_source: str) -> list[Limit]:
     """One gas's three levels. The site's stand as given, and the table's move to keep the order."""
-    levels = [theirs if ours is None else ours for theirs, ours in zip(table, own)]
+    levels = [theirs if ours is None else Limit(ours, own_source) for theirs, ours in zip(table, own)]
     for step in (1, 2):
-        if own[step] is None and levels[step] <= levels[step - 1]:
-            levels[step] = levels[step - 1] * STEP
+        below = levels[step - 1]
+        if own[step] is None and levels[step].ppm <= below.ppm < inf:
+            levels[step] = below.moved(below.ppm * STEP)
     for step in (1, 0):
-        if own[step] is None and levels[step] >= levels[step + 1]:
-            floor = (own[0] or 0) if step else 0
-            levels[step] = max(levels[step + 1] / STEP, floor)
+        above = levels[step + 1]
+        if own[step] is None and above.ppm < inf and levels[step].ppm >= above.ppm:
+            levels[step] = above.moved(max(above.ppm / STEP, own[0] or 0))
     return levels
