@@ -5,6 +5,8 @@ from datetime import date, datetime, time
 from zoneinfo import ZoneInfo
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from dgawatch.errors import InputError
@@ -225,7 +227,7 @@ def test_tanks_with_their_own_time_columns(read):
         ("Substation,Unit,time,h2\nEast,T5,2024-03-01,1\nWest,T5,2024-03-01,2\n", ["East-T5", "West-T5"]),
         ("设备名称,日期,氢气\n#1主变,2024-03-01,1\n", ["_1主变"]),
         ('N° transformateur,time,h2\n="007",2024-03-01,1\n', ["007"]),
-        ("transformer,time,h2\nSu\u0308d,2024-03-01,1\nSüd,2024-03-02,1\n", ["Süd", "Süd"]),
+        ("transformer,time,h2\nSu\u0308d\xa01\u200b,2024-03-01,1\nSüd 1,2024-03-02,1\n", ["Süd 1", "Süd 1"]),
         ("tag,time,value\nT5.H2,2024-03-01,1\nT6.H2,2024-03-01,2\n", ["T1-t5", "T1-t6"]),
         ({name: [["time", "h2"], ["2024-03-01", 1]] for name in ("East", "West")}, ["T1-east", "T1-west"]),
     ],
@@ -294,3 +296,18 @@ def test_a_name_merged_down_a_workbook(tmp_path):
     book.active.merge_cells("A2:A3")
     book.save(tmp_path / "lab.xlsx")
     assert [r.transformer for r in read_readings([tmp_path / "lab.xlsx"], UTC).readings] == ["T5", "T5"]
+
+
+WORDS = "|time|Date|Hora|transformer|Unit|gas|value|Result|AM/PM|tz|source|Phase|Sample ID|h2|CH4 (ppm)|A: H2|B: H2"
+WORDS += "|ppm|%|T1|T2|Total|Date: 14/03/2024|2024-03-01|14/03/2024 08:00|08:00|830|45365|0.5|1,234|<1|ND|-|PM|lab|x"
+
+
+@settings(max_examples=300)
+@given(st.lists(st.lists(st.sampled_from(WORDS.split("|")), max_size=4), max_size=4), st.sampled_from(["", "time;h2;"]))
+def test_any_grid_is_read_or_refused(saved, rows, start):
+    path = saved(start + "\n".join(map(";".join, rows)))
+    for read in (lambda: read_readings([path], UTC).readings, lambda: read_samples(path, UTC)):
+        try:
+            assert all(known(row) for row in read())
+        except InputError as error:
+            assert "T1" in str(error)

@@ -44,11 +44,13 @@ def key(reading):
 
 
 @given(st.lists(readings, min_size=1, max_size=6, unique_by=key))
-@example([Reading("T1", 5, NO_PPM), Reading("T1", 9, NO_PPM, (1.0, 2.0, 3.0))])
+@example([Reading("a;=1", 5, NO_PPM), Reading("T1", 9, NO_PPM, (1.0, 2.0, 3.0))])
 def test_what_is_written_is_read_back(tmp_path, stored):
     path = tmp_path / "export.csv"
     with path.open("w", encoding="utf-8", newline="") as file:
         write_table(stored, file)
     assert repr(read_readings([path], ZoneInfo("Asia/Tokyo")).readings) == repr(sorted(stored, key=key))
-    with path.open(encoding="utf-8", newline="") as file:
-        assert not [row for row in csv.reader(file) if row[0].startswith(("=", "+", "-", "@"))]
+    lines = path.read_text(encoding="utf-8").splitlines()
+    names = [row[0] for row in csv.reader(lines)]
+    in_a_german_spreadsheet = [cell for row in csv.reader(lines, delimiter=";") for cell in row]
+    assert not [cell for cell in names + in_a_german_spreadsheet if cell.startswith(("=", "+", "-", "@"))]

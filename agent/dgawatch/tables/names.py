@@ -1,8 +1,7 @@
 """Which transformer a row belongs to."""
 
 import re
-from functools import partial
-from unicodedata import normalize
+from unicodedata import category, normalize
 
 from dgawatch.errors import InputError
 from dgawatch.gases import fold
@@ -26,6 +25,12 @@ def name_column(layout: Layout) -> int | None:
     return name
 
 
+def _as_seen(name: str) -> str:
+    """Names that look the same are the same, whatever accents, spaces and invisible marks they were typed with."""
+    visible = "".join(c for c in normalize("NFC", name) if category(c) != "Cf")
+    return re.sub(r"[^\S ]+", " ", visible).strip()
+
+
 def owners(block: Block, several_sheets: bool, several_tanks: bool) -> dict[tuple[str, str], list[int]]:
     """Positions in the block, by the transformer (blank if its cell is) and its tank's label."""
     layout, sheet = block.layout, block.layout.sheet
@@ -35,9 +40,8 @@ def owners(block: Block, several_sheets: bool, several_tanks: bool) -> dict[tupl
     cells = zip(*(map(sheet.columns[c].__getitem__, block.rows) for c in parts)) if parts else [()] * len(block.rows)
     for position, key in enumerate(cells):
         groups.setdefault(key, []).append(position)
-    # macOS stores an accent as a character of its own; the same name typed elsewhere must match it.
-    composed = str if layout.is_export else partial(normalize, "NFC")
-    texts = {key: {c: composed(unguard(cell.strip())) for c, cell in zip(parts, key)} for key in groups}
+    as_seen = str if layout.is_export else _as_seen
+    texts = {key: {c: as_seen(unguard(cell.strip())) for c, cell in zip(parts, key)} for key in groups}
     # A station or tank column joins the name only where the name alone would mix two tanks.
     for c in (station, tank):
         if c is not None and name is not None:
@@ -45,7 +49,7 @@ def owners(block: Block, several_sheets: bool, several_tanks: bool) -> dict[tupl
             if len(pairs) == len(dict(pairs)):
                 for text in texts.values():
                     del text[c]
-    stem = composed(sheet.path.stem.strip())
+    stem = as_seen(sheet.path.stem.strip())
     if several_sheets and not _PERIOD_OR_DEFAULT.fullmatch(fold(sheet.title)):
         stem = f"{stem}-{slug(sheet.title) or sheet.title}"
     found: dict[tuple[str, str], list[int]] = {}
@@ -67,7 +71,7 @@ class Names:
     def fit(self, written: str, place: str) -> str:
         if not written:
             raise InputError(f"{place}: no transformer name in this row")
-        name = re.sub(r"[/+#]", "_", re.sub(r"[^\S ]+", " ", written))
+        name = re.sub(r"[/+#]", "_", written)
         if self.written.setdefault(name, written) != written:
             raise InputError(f"{place}: {written!r} and {self.written[name]!r} would both be named {name!r}")
         try:

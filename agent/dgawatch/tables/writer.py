@@ -1,7 +1,7 @@
 """The plain table, written so that the reader gets back exactly what was stored."""
 
-import csv
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TextIO
 
 from dgawatch.readings import EXTRAS, GASES, Reading, iso
@@ -23,9 +23,14 @@ def unguard(cell: str) -> str:
 
 def write_table(readings: Iterable[Reading], file: TextIO) -> None:
     """Write readings in the order given. A gas that was not measured is an empty cell."""
-    table = csv.writer(file, lineterminator="\n")
-    table.writerow(COLUMNS)
-    table.writerows(
-        [guard(r.transformer), iso(r.time), *[v if v == v else "" for v in r.ppm + r.extras], r.source]
-        for r in readings
-    )
+    file.write(",".join(COLUMNS) + "\n")
+    for reading in readings:
+        values = ",".join([str(value) if value == value else "" for value in reading.ppm + reading.extras])
+        file.write(f"{_name_cell(reading.transformer)},{iso(reading.time)},{values},{reading.source}\n")
+
+
+@lru_cache(maxsize=64)
+def _name_cell(name: str) -> str:
+    # `csv` would leave a semicolon bare, and many locales' spreadsheets start a new cell there.
+    text = guard(name)
+    return '"{}"'.format(text.replace('"', '""')) if set(text) & set(',;"') else text
