@@ -151,3 +151,18 @@ def test_the_agents_trouble_changes_the_pulse_the_health_and_the_pages(tmp_path)
         assert ask(server.url, "/api/pulse").json != well
         assert ask(server.url, "/health").status == 503
         assert "The broker is away" in ask(server.url, "/").text
+
+
+def test_a_long_failure_is_drawn_to_its_end_from_a_bounded_number_of_readings(tmp_path):
+    readings = simulate(Unit("T1", cadence_s=HOUR), START, 400)
+    record(tmp_path, history(readings, {one.time: Flag.AIR for one in readings[100:]}), [status("T1")])
+    with console(tmp_path) as server:
+        flagged = ask(server.url, "/api/series?transformer=T1").json["flagged"]["time"]
+    assert len(flagged) <= MAX_READINGS
+    assert (flagged[0], flagged[-1] // DAY) == (readings[100].time, readings[-1].time // DAY)
+
+
+def test_an_unchanged_script_is_not_sent_again(get):
+    first = get("/static/vendor/uPlot.iife.min.js")
+    assert first.headers["content-type"].startswith("text/javascript")
+    assert get("/static/vendor/uPlot.iife.min.js", if_none_match=first.headers["etag"]).status == 304

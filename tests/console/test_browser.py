@@ -92,6 +92,32 @@ def test_names_and_notes_stay_text_from_shelving_to_the_handover(page, site, bro
     expect(page.locator("#shelved")).to_contain_text("in 7 h")
 
 
+def test_work_on_a_unit_is_recorded_through_the_dialog_and_a_refusal_is_shown(page, site, broker):
+    quiet, fault = discharge("T1")
+    send(site, broker.client(), quiet + fault)
+    page.goto(f"{site.url}/transformer?transformer=T1")
+    dialog = page.locator("dialog")
+
+    def act(label, **fields):
+        page.locator("main").get_by_role("button", name=label, exact=True).first.click()
+        for name, value in ({"by": "Bo", "reason": "as planned"} | fields).items():
+            control = dialog.locator(f"[name={name}]")
+            control.select_option(value) if name in ("hours", "outcome") else control.fill(value)
+        dialog.get_by_role("button", name=label).click()
+
+    act("Accept levels", review="2001-01-01")
+    expect(dialog.get_by_role("alert")).to_contain_text("review date")
+    page.keyboard.press("Escape")
+    act("Maintenance", hours="24")
+    expect(page.locator(".heading")).to_contain_text("Maintenance until")
+    act("Degassed")
+    expect(page.locator(".alarm")).to_contain_text(["Unresolved"])
+    act("Close alarm", outcome="real")
+    expect(page.locator("#events")).to_contain_text("by Bo: real")
+    act("Rename", to="T2")
+    expect(page.locator("h1")).to_have_text("T2")
+
+
 def test_it_says_when_the_agent_is_lost_and_recovers(page, site):
     page.goto(site.url)
     lost = page.get_by_text("No contact with the agent")

@@ -58,6 +58,15 @@ def test_the_month_ranks_by_gas_and_shows_where_the_laboratory_disagrees(folder)
     assert "Where the monitor and the laboratory disagree" in body(folder / "dgawatch-2024-02.html")
 
 
+def test_laboratory_samples_alone_are_drawn_and_diagnosed(folder):
+    rows = [f"T3,{iso(START + day * DAY)},{day},50,{day / 5},40,20,300,2000\n" for day in (50, 400)]
+    (folder / "lab.csv").write_text("".join(["transformer,time,h2,ch4,c2h2,c2h4,c2h6,co,co2\n", *rows]))
+    report("--lab", "lab.csv")
+    html = body(folder / "dgawatch-report.html")
+    assert re.search(r"last sample: fault, D[12]", html)
+    assert html.count('class="duval"') == 2
+
+
 def test_a_month_and_a_transformer_can_be_named():
     unit = json.loads(report("--month", "2024-01", "export.csv", "--transformer", "T1", "--json"))
     assert (unit["month"], unit["share"], unit["episodes"]) == ("2024-01", 0, [])

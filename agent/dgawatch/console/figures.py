@@ -12,6 +12,8 @@ from dgawatch.readings import GASES, Ppm
 from dgawatch.settings.tuning import Oil
 from dgawatch.storage.reading import StoreReader
 
+LAB_PATH = 10
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -26,10 +28,11 @@ class Figure:
 
 
 def figures(store: StoreReader, status: Status, oil: Oil) -> list[Figure]:
-    if status.time is None:
-        return []
+    """Those for which the gases give a point: from the monitor, or from the laboratory where there is none."""
     path = [day.median for day in recent_days(store, status)]
     now = tuple(status.gases.get(gas, nan) for gas in GASES)
+    if status.time is None and status.lab:
+        *path, now = [one.reading.ppm for one in store.readings(status.transformer, source="lab")][-LAB_PATH:] or [now]
     made = _being_made(store, status)
 
     def figure(
@@ -49,8 +52,6 @@ def figures(store: StoreReader, status: Status, oil: Oil) -> list[Figure]:
         lambda ppm: _in_triangle(shares) if (shares := duval.percentages(ppm, duval.TRIANGLE_1_GASES)) else None,
         lambda ppm: duval.triangle_1(ppm, oil),
     )
-    if oil != "mineral":
-        return [triangle]
     pentagon = figure(
         "Pentagon 1",
         {zone: [_in_pentagon(corner) for corner in corners] for zone, corners in duval.PENTAGON_1_ZONES.items()},
@@ -58,7 +59,7 @@ def figures(store: StoreReader, status: Status, oil: Oil) -> list[Figure]:
         lambda ppm: _in_pentagon(point) if (point := duval.centroid(ppm)) else None,
         lambda ppm: duval.zone_at(point, duval.PENTAGON_1_ZONES) if (point := duval.centroid(ppm)) else None,
     )
-    return [triangle, pentagon]
+    return [one for one in ([triangle, pentagon] if oil == "mineral" else [triangle]) if one.now]
 
 
 def _being_made(store: StoreReader, status: Status) -> Ppm:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf, isfinite
 
+from dgawatch.alarms.wording import DISCHARGES
 from dgawatch.payloads import ALARMS, AlarmStatus, Crossing, Status
 from dgawatch.readings import DAY, FAULT_GASES, GASES, STATES, Gas
 from dgawatch.storage.reading import StoreReader
@@ -31,26 +32,28 @@ def alarm_urgency(alarm: AlarmStatus) -> tuple[int, ...]:
     return past, -STATES.index(alarm.severity), alarm.phase not in WAITING, ALARMS.index(alarm.alarm)
 
 
-def next_limit(status: Status) -> tuple[Gas, Crossing] | None:
-    """The crossing that is expected first, or else the one that may come first."""
-    return min(
-        status.limits.items(), key=lambda item: (item[1].days is None, item[1].days, item[1].earliest), default=None
-    )
+def crossings(status: Status) -> list[tuple[Gas, Crossing]]:
+    """Those that are expected, soonest first, and then those that are only possible."""
+    return sorted(status.limits.items(), key=lambda item: (_days_to(item[1]), item[1].earliest))
+
+
+def _days_to(crossing: Crossing) -> float:
+    return inf if crossing.days is None else crossing.days
 
 
 def urgency(status: Status) -> tuple[float, ...]:
-    """The gravest first; among equals, what nobody has acknowledged, gas before monitor, and the nearest limit."""
+    """The gravest first; among equals, the unacknowledged, gas before monitor, a discharge, the nearest limit."""
     standing = [alarm for alarm in status.alarms if alarm.active or alarm.unresolved]
     grave = max(
         STATES.index(state) for state in ("normal", status.state, *(a.severity for a in standing)) if state in STATES
     )
-    crossing = next_limit(status)
     return (
         -grave,
         not any(alarm.phase in WAITING for alarm in status.alarms),
         min((ALARMS.index(alarm.alarm) for alarm in standing), default=inf),
+        status.cause not in DISCHARGES,
         status.state == "normal",
-        inf if crossing is None else inf if crossing[1].days is None else crossing[1].days,
+        min(map(_days_to, status.limits.values()), default=inf),
     )
 
 

@@ -81,7 +81,7 @@ def _environment() -> jinja2.Environment:
         "GAS_NAMES": dict(zip(GASES, GAS_NAMES)),
         "WAITING": ranking.WAITING,
         "by_urgency": ranking.by_urgency,
-        "next_limit": ranking.next_limit,
+        "crossings": ranking.crossings,
         "rising": ranking.rising,
     }
     return environment

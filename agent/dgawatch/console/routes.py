@@ -5,8 +5,10 @@ import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
+from zlib import crc32
 
 from pydantic import ValidationError
 from pydantic_core import from_json, to_json
@@ -14,8 +16,7 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from dgawatch.commands import parse_command
@@ -32,10 +33,12 @@ from dgawatch.storage.reading import StoreReader
 
 MAX_COMMAND_BYTES = 16_384
 COMMAND_WAIT_S = 20
+MEDIA = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
 def application(settings: Settings, health: Callable[[], dict[str, Any]], metrics: Callable[[], str]) -> ASGIApp:
     site = Endpoints(settings, health, metrics)
+    assets = [path for path in STATIC.rglob("*") if path.suffix in MEDIA]
     routes = [
         *(Route(path, partial(site.page, page)) for path, page in PAGES.items()),
         *(Route(f"/api/{answer.__name__}", partial(site.answer, answer)) for answer in ANSWERS),
@@ -43,7 +46,7 @@ def application(settings: Settings, health: Callable[[], dict[str, Any]], metric
         Route("/api/commands", site.command, methods=["POST"], max_body_size=MAX_COMMAND_BYTES),
         Route("/health", site.health),
         Route("/metrics", site.metrics),
-        Mount("/static", StaticFiles(directory=STATIC)),
+        *(Route(f"/static/{path.relative_to(STATIC).as_posix()}", partial(_static, path)) for path in assets),
     ]
     return Guard(Starlette(routes=routes, exception_handlers={HTTPException: site.refuse}), settings.console)
 
@@ -124,6 +127,15 @@ class Endpoints:
     def _html(self, page: str, request: Request, **values: Any) -> str:
         frame = {"page": page, "user": request.user, "problems": self._problems(), "live": True}
         return render(f"{page}.html", self._settings, int(time.time()), **frame, **values)
+
+
+async def _static(path: Path, request: Request) -> Response:
+    """Starlette's own file server would cost the agent 2 MiB, for a thread pool and the system's table of types."""
+    content = path.read_bytes()
+    tag = f'"{crc32(content):x}"'
+    if request.headers.get("if-none-match") == tag:
+        return Response(None, 304, {"etag": tag})
+    return Response(content, 200, {"etag": tag}, MEDIA[path.suffix])
 
 
 def _json(value: object, status: int = 200) -> Response:

@@ -46,6 +46,7 @@
       reply = { ok: false, message: "The agent did not answer, so this may not have been done. It is safe to try again." };
     }
     if (!reply.ok) return void (problem.textContent = reply.message);
+    if (command.action === "rename") return location.assign(`transformer?${new URLSearchParams({ transformer: fields.to })}`);
     dialog.close();
     done.textContent = reply.message;
     clearTimeout(fading);

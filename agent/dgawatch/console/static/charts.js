@@ -25,9 +25,10 @@
   const colour = (name) => theme.getPropertyValue(`--${name}`);
 
   function tickLabels(plot, ticks, axis, space, step) {
-    if (step >= 365 * DAY) return ticks.map(asYear);
-    if (step >= 28 * DAY) return ticks.map(asMonth);
-    return ticks.map((time) => (step >= DAY || asHour(time) === "00:00" ? asDay(time) : asHour(time)));
+    const short = (time) => (step >= DAY || asHour(time) === "00:00" ? asDay(time) : asHour(time));
+    const label = step >= 365 * DAY ? asYear : step >= 28 * DAY ? asMonth : short;
+    const room = (time) => ((plot.scales.x.max - time) / step) * space; // pixels to the right edge
+    return ticks.map((time) => (room(time) < 18 ? "" : label(time)));
   }
 
   /** The readings with a null in each outage, so that no line is drawn across one. */
@@ -114,13 +115,14 @@
       return list.filter(({ time }) => time >= start && time <= end);
     }
 
-    /** From zero, so that noise looks like noise. Flagged readings do not set the scale. */
+    /** From zero, so that noise looks like noise. Neither a flagged reading nor a steep forecast flattens the readings. */
     range() {
       const highest = (list, key) => this.inView(list).reduce((most, point) => Math.max(most, point[key]), 0);
-      const seen = Math.max(highest(this.readings, "ppm"), highest(this.lab, "ppm"), highest(this.ahead, "ppm"));
-      let top = Math.max(seen, Math.min(highest(this.ahead, "high"), 1.6 * seen), 0.45 * (this.limits[0]?.[1] ?? 2));
+      const seen = Math.max(highest(this.readings, "ppm"), highest(this.lab, "ppm"));
+      const ahead = Math.min(highest(this.ahead, "high"), 2.5 * seen || Infinity);
+      let top = Math.max(seen, ahead, 0.45 * (this.limits[0]?.[1] ?? 2));
       const next = this.limits.find(([, ppm]) => ppm > top)?.[1];
-      if (next < 2.3 * top) top = next;
+      if (next < (top > this.limits[0]?.[1] ? 1.7 : 2.3) * top) top = next;
       return [0, 1.12 * top];
     }
 
@@ -161,7 +163,7 @@
 
     drawForecast(pen) {
       if (!this.ahead.length) return;
-      const line = (key) => this.ahead.map((point) => [pen.x(point.time), Math.max(pen.top, pen.y(point[key]))]);
+      const line = (key) => this.ahead.map((point) => [pen.x(point.time), pen.y(point[key])]);
       pen.path([...line("low"), ...line("high").reverse()]).fill("band");
       pen.path(line("ppm")).stroke("ink", 1.3, [4, 3]);
     }
