@@ -31,7 +31,7 @@ class Finding:
     severity: int
     words: Callable[[], Words]
     cause: Cause | None = None
-    episode: int = 0
+    episode: int = 0  # a higher number is a new episode
     detail: str = ""  # a change in this is worth an update
 
 
@@ -74,7 +74,7 @@ class Alarm:
         if finding is None:
             was, self.active = self.active, False
             return "cleared" if was else None
-        fresh = finding.episode != self.episode
+        fresh = finding.episode > self.episode
         if self.shelf and (fresh or finding.severity > self.shelf.severity):
             self.shelf = None
         kind: EventKind
@@ -91,7 +91,7 @@ class Alarm:
             kind = "updated"
         else:
             return None
-        self.severity, self.cause, self.episode = finding.severity, finding.cause, finding.episode
+        self.severity, self.cause, self.episode = finding.severity, finding.cause, max(finding.episode, self.episode)
         self.detail, self.words = finding.detail, finding.words()
         return kind
 

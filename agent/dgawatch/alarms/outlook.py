@@ -75,8 +75,9 @@ class Outlook:
             self.ahead.state = NORMAL
 
     def hold(self, most: int) -> None:
-        """Days from a monitor that is not trusted do not count towards a lower state."""
-        self.present, self.ahead.days = Held(min(self.present.state, most)), 0
+        """A monitor that is not trusted lowers no state until it has had a trusted day."""
+        self.present = Held(min(self.present.state, most), max(self.present.days, 2 - CLEAR_DAYS))
+        self.ahead.days = 0
 
     @property
     def forecast_severity(self) -> int:
@@ -106,6 +107,9 @@ def accepting(levels: Levels, accepted: Ppm) -> Levels:
             for limit, x, top in zip(limits, accepted, levels.danger)
         )
 
-    care = raised(levels.care, ACCEPT_MARGIN)
-    source = f"{levels.source}, re-armed above the accepted level"
-    return replace(levels, care=care, fault=raised(levels.fault, ACCEPT_MARGIN**2), source=source)
+    rows = raised(levels.care, ACCEPT_MARGIN), raised(levels.fault, ACCEPT_MARGIN**2), levels.danger
+    sources = tuple(
+        tuple(source if new == old else "re-armed above the accepted level" for source, new, old in zip(*row))
+        for row in zip(levels.sources, rows, levels.rows.tolist())
+    )
+    return replace(levels, care=rows[0], fault=rows[1], sources=sources)

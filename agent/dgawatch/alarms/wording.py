@@ -10,7 +10,6 @@ from dgawatch.diagnosis.result import CAUSE_NAMES, Diagnosis
 from dgawatch.gassing.episode import Episode
 from dgawatch.payloads import AlarmKind
 from dgawatch.readings import (
-    C2H2,
     CARE,
     DAY,
     FAULT_GASES,
@@ -98,10 +97,12 @@ def gassing(episode: Episode, time: int, remarks: list[str], evidence: dict[str,
 def condition(ppm: Ppm, severity: int, levels: Levels, diagnosis: Diagnosis, discharging: bool) -> Words:
     limits = levels.rows[severity - CARE].tolist()
     shares = {gas: share for gas, (x, limit) in enumerate(zip(ppm, limits)) if (share := x / limit) == share}
-    named = [gas for gas, share in shares.items() if share > 1] or [max(shares, key=shares.__getitem__)]
-    parts = [f"{GAS_NAMES[gas]} is {ppm_text(ppm[gas])} ppm against {limits[gas]:.4g}" for gas in named]
-    message = f"{sentence(parts)} ({STATES[severity]} level, {levels.source})."
-    facts = {"gases": by_gas(ppm), "limits": {GASES[gas]: limits[gas] for gas in named}, "source": levels.source}
+    over = [gas for gas, share in shares.items() if share > 1]
+    named, side = (over, "over") if over else ([max(shares, key=shares.__getitem__)], "near")
+    parts = [f"{GAS_NAMES[gas]} is {ppm_text(ppm[gas])} ppm, {side} the limit of {limits[gas]:.5g}" for gas in named]
+    source = "; ".join(dict.fromkeys(levels.sources[severity - CARE][gas] for gas in named))
+    message = f"{sentence(parts)} ({STATES[severity]} level, {source})."
+    facts = {"gases": by_gas(ppm), "limits": {GASES[gas]: limits[gas] for gas in named}, "source": source}
     return _diagnosed(message, diagnosis, discharging, facts)
 
 
@@ -113,7 +114,7 @@ def forecast(outlook: Outlook, time: int, levels: Levels, diagnosis: Diagnosis, 
         if crossing.days is not None:
             name, now = GAS_NAMES[GASES.index(gas)].capitalize(), ppm_text(ppm[GASES.index(gas)])
             latest = crossing.latest or "over 30"
-            when = f"{crossing.days} days ({crossing.earliest} to {latest})"
+            when = f"{crossing.days} day{'s' * (crossing.days > 1)} ({crossing.earliest} to {latest})"
             said.append(f"{name}, now {now} ppm, should pass {crossing.limit:.4g} in {when}.")
     limits = {gas: crossing.model_dump() for gas, crossing in crossings.items()}
     facts = {"state": STATES[state], "date": date, "days": days, "limits": limits}

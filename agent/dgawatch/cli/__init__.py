@@ -3,7 +3,6 @@
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from io import TextIOWrapper
 
 import typer
@@ -17,8 +16,7 @@ def application() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback(help="Watch the gases dissolved in power transformers' oil.")(lambda: None)
     for name in MODULES:
-        if find_spec(f"{__name__}.{name}"):
-            app.add_typer(import_module(f"{__name__}.{name}").app)
+        app.add_typer(import_module(f"{__name__}.{name}").app)
     return app
 
 

@@ -163,15 +163,11 @@ def _gassing(unit: Unit, time: int) -> Finding | None:
     if latched:
         severity = max(severity, latched.severity)
         remarks.append("A discharge stands until an engineer closes it or the oil is degassed.")
-    alarm = state.alarms.get("gassing")
-    # A later, lesser episode may end while the discharge stands: that is no new occurrence.
-    key = episode.opened if current or not (alarm and alarm.active) else alarm.episode
-    if alarm and alarm.active and alarm.detail == "unconfirmed":
-        key = alarm.episode  # the confirmation, when it comes, is the same episode
-        episode.opened = key
     doublings = int(made(episode.rise) / 10).bit_length()  # each one brings the words up to date
-    detail = "unconfirmed" if episode is state.unconfirmed else f"{episode.confirmed} {doublings} {evidence}"
-    return Finding(severity, lambda: wording.gassing(episode, time, remarks, evidence), episode.cause, key, detail)
+    detail = f"{episode.confirmed} {doublings} {evidence}"
+    return Finding(
+        severity, lambda: wording.gassing(episode, time, remarks, evidence), episode.cause, episode.opened, detail
+    )
 
 
 def _discharging(unit: Unit) -> bool:
@@ -218,7 +214,10 @@ def _steady(unit: Unit, kind: AlarmKind, severity: int, words: Callable[[], Word
 def _monitor(unit: Unit, under_fault: bool) -> Finding | None:
     problems = unit.problems
     if not problems:
-        return None
+        # The first reading after a failure proves nothing until it has passed screening.
+        alarm, last, latest = unit.state.alarms.get("monitor"), unit.state.screen.last, unit.state.latest
+        unproved = alarm and alarm.active and last and (latest is None or last.time > latest.time)
+        return Finding(alarm.severity, lambda: alarm.words, detail=alarm.detail) if alarm and unproved else None
     lost = under_fault and not problems.keys() <= {"clock", "lab", "saturated"}
     if not lost and not unit.standing("monitor") and carrier(unit):
         return None

@@ -14,14 +14,15 @@ from dgawatch.gassing.episode import Episode
 from dgawatch.payloads import Band, Forecast
 from dgawatch.readings import CARE, DANGER, DAY, FAULT, GASES, HOUR, Flag, Ppm, Reading, iso, moment
 from dgawatch.screening.clock import possible
+from dgawatch.screening.falls import degassed
 from dgawatch.screening.noise import medians
 from dgawatch.screening.plausibility import dead
-from dgawatch.screening.falls import degassed
 from dgawatch.screening.steps import Ruling, Sample, Shift
 from dgawatch.window import Mark
 
 NOT_TRUSTED = "The monitor gave no usable readings on the last day."
 UNHEARD = ("silent", "link", "unreadable")
+SURE_OF_A_CHANGE = 0.6
 DEGASSING_DAYS = 21  # the longest that treating the oil is taken to last
 
 
@@ -65,7 +66,7 @@ def take(unit: Unit, reading: Reading) -> None:
         state.measured_s = state.heard_s
         state.problems.pop("failure", None)
     stirred = _settle(unit, ruling, time)
-    if stirred or closing or watched != _watched(unit):
+    if stirred or closing or watched != _watched(unit) or unit.standing("monitor"):
         reconcile(unit, time)
 
 
@@ -96,7 +97,11 @@ def clean_oil(unit: Unit, time: int) -> None:
 def name_cause(unit: Unit, episode: Episode, time: int) -> None:
     verdict = unit.context.diagnoser.cause_of_rise(episode.rise, episode.error, unit.tuning)
     episode.diagnosed = time
-    if verdict.cause or episode.cause is None:
+    # Near the border between two types of one family, the answer would otherwise flip from day to day.
+    sibling = (
+        verdict.cause and episode.cause and verdict.cause != episode.cause and verdict.cause[0] == episode.cause[0]
+    )
+    if (verdict.cause or episode.cause is None) and not (sibling and verdict.confidence < SURE_OF_A_CHANGE):
         episode.cause, episode.confidence, episode.note = verdict.cause, verdict.confidence, verdict.note
 
 
@@ -108,6 +113,7 @@ def _watched(unit: Unit) -> tuple[object, ...]:
 def _settle(unit: Unit, ruling: Ruling, time: int) -> bool:
     """Pass on the readings that screening has settled. Returns whether the alarms need a look."""
     state, detector, screen = unit.state, unit.state.detector, unit.state.screen
+    unconfirmed = state.unconfirmed
     if ruling.spikes or len(ruling.accepted) > 1:
         state.unconfirmed = None
         settled = [replace(sample, flag=Flag.SPIKE) for sample in ruling.spikes] + ruling.accepted[:-1]
@@ -133,6 +139,8 @@ def _settle(unit: Unit, ruling: Ruling, time: int) -> bool:
         detector.reading(sample, level, noise, unit.table.care, unit.tuning)
     if episode := detector.episode:
         state.marks |= Mark.GASSING
+        if unconfirmed and episode is not was:
+            episode.opened = unconfirmed.opened  # it has been announced already
         young = time - episode.opened < DAY and time - episode.diagnosed >= HOUR
         if episode is not was or episode.severity != graded or young:
             name_cause(unit, episode, time)
@@ -192,7 +200,7 @@ def close_day(unit: Unit, day: int, time: int) -> None:
         return
     series, noise = window.series, state.screen.noise.sigma
     since_day = (state.baseline or 0) // DAY
-    if max(map(unit.standing, ("gassing", "condition"))) < FAULT:
+    if max(unit.standing("gassing"), unit.standing("condition")) < FAULT:
         state.screen.lapse_doubt(time)
     if unit.trusted and _degassed_lately(unit, median):
         clean_oil(unit, time)

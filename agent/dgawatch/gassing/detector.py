@@ -38,6 +38,7 @@ class Detector:
     acetylene: list[tuple[int, float]] = field(default_factory=list)  # rising minima of the last 24 h
     calm: int = 0  # when a reading was last near the reference
     episode: Episode | None = None
+    superseded: Episode | None = None  # comes back if the next reading refutes the new one
     ended: int = 0  # when the last episode's gas stopped rising
 
     def new_baseline(self) -> None:
@@ -57,9 +58,11 @@ class Detector:
         if episode and not episode.confirmed:
             episode.confirmed = True
             if score < GOES_ON:
-                episode = self.episode = None
+                episode = self.episode = self.superseded
+            self.superseded = None
         if reference and (twice or alone):
-            if episode is None or (twice and _superseded(episode, time, ppm[C2H2] - reference.ppm[C2H2], errors)):
+            if episode is None or _superseded(episode, time, ppm[C2H2] - reference.ppm[C2H2], errors):
+                self.superseded = None if twice else episode
                 onset = max(reference.time, self.calm)
                 episode = self.episode = Episode(time, onset, reference.ppm, ppm, errors, time, time, confirmed=twice)
             if not episode.frozen:
@@ -89,7 +92,7 @@ class Detector:
 
     def day(self, series: Series, since_day: int, noise: Ppm, tuning: Tuning) -> None:
         """Take a closed day that has readings. `since_day` is that of the last new baseline."""
-        found, time, episode = trend(series, noise), (series.last_day + 1) * DAY, self.episode
+        found, time, episode = trend(series, noise, self.ended // DAY + 1), (series.last_day + 1) * DAY, self.episode
         today = series.median[-1]
         self.reference, self.early = Sample(time - 12 * HOUR, tuple(today.tolist())), []
         self.wander, self.rate = tuple(found.error[0].tolist()), tuple(found.rate.tolist())
@@ -98,12 +101,12 @@ class Detector:
         if self.ceiling[H2] == self.ceiling[H2] or self.ceiling[C2H2] == self.ceiling[C2H2]:
             found.rise[:, today[:5] < self.ceiling[:5]] = 0
         scores = found.scores() * tuning.sensitivity
-        # A span that reaches back into the last episode would only find that one again.
-        fresh = np.where(LAGS * DAY < time - (episode.quickened if episode else self.ended), scores, 0)
-        if episode and not episode.frozen:
-            fresh[QUICK_SPANS if time - episode.quickened > PAUSE_S else 0 :] = 0
-        if fresh.max() > TREND_OPENS:
-            episode = self.episode = _opened(series, found, int(fresh.argmax()), since_day)
+        if episode and not episode.frozen:  # the longer spans would only find this episode again
+            fresh = scores[: QUICK_SPANS if time - episode.quickened > PAUSE_S else 0]
+        else:
+            fresh = scores
+        if fresh.max(initial=0) > TREND_OPENS:
+            episode = self.episode = _opened(series, found, int(fresh.argmax()), max(since_day, self.ended // DAY))
         if episode and not episode.frozen:
             if scores[:QUICK_SPANS].max() > GOES_ON / 2:
                 episode.quickened = time

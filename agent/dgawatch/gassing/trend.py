@@ -53,7 +53,8 @@ _RISE = _weights(drift=False)
 BOTH = np.vstack([_RISE, _weights(drift=True) * _EACH_LAG / DRIFT_DAYS])
 TODAY, COVER = _RISE[:: len(ORIGINS)].copy(), _RISE / _EACH_LAG
 MOST_DRIFT = (TYPICAL_RATE * LAGS[:, None, None]).astype(np.float32)
-RECENT, PRIOR_GROWTH = np.array(SPANS)[:, :1], np.sqrt(LAGS[:, None]) / 2
+RECENT, BACK, EARLIER = np.array(SPANS).T[:, :, None]
+PRIOR_GROWTH = np.sqrt(LAGS[:, None]) / 2
 RATE_SPAN = 1
 
 
@@ -72,9 +73,11 @@ class Trend:
         return score
 
 
-def trend(series: Series, noise: Ppm) -> Trend:
+def trend(series: Series, noise: Ppm, first_day: int) -> Trend:
+    """Only what happened from `first_day` on, and since the last new baseline, counts as today's rise."""
     window = series.between(series.last_day - DAYS + 1, series.last_day)
     steps, quiet, level, since = _increments(window)
+    since = min(max(since, first_day - window.first_day), len(window))
     start, shape = DAYS - len(window), (len(SPANS), len(ORIGINS), -1)
     rise, drift = (BOTH[:, start:] @ steps).reshape(2, *shape)
     if since:  # earlier days teach how the gases move, but are no part of today's rise
@@ -84,7 +87,9 @@ def trend(series: Series, noise: Ppm) -> Trend:
     learned = (COVER[:, start:] @ quiet).reshape(shape[0], 1, -1)[:, :, 1:] > 0.9
     past = (learned.astype(np.float32) @ np.abs(change[:, 1:]))[:, 0]
     floor = FLOOR_PPM + FLOOR_SHARE * level[FAULT]
-    white = np.array(noise[FAULT]) / np.sqrt(max(float(window.table[-1, -2]), 1) * RECENT)
+    # Where the earlier mean reaches back past the start, the one first day stands in for the rest of it.
+    lone = np.minimum(np.maximum((BACK + EARLIER - len(window) + since) / EARLIER, 0), 1)
+    white = np.array(noise[FAULT]) * np.sqrt((1 / RECENT + lone * lone) / max(float(window.table[-1, -2]), 1))
     prior = np.hypot(1.5 * white, (FLOOR_PPM + PRIOR_SHARE * level[FAULT]) * PRIOR_GROWTH)
     usual = (MEAN_TO_SIGMA * past + prior) / (learned.sum(axis=2) + 1)
 

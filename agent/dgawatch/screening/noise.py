@@ -26,6 +26,12 @@ class Noise:
     seen: int = 0
     earlier: list[Ppm] = field(default_factory=list)
 
+    def rescale(self, before: Ppm, now: Ppm) -> None:
+        """A monitor that reads higher is noisier too, by how much we must learn again."""
+        gains = [x / then if x > then > 0 else 1 for then, x in zip(before, now)]
+        self.sigma = tuple(max(s, min(s * gain, 0.1 * x)) for s, gain, x in zip(self.sigma, gains, now))
+        self.seen, self.earlier = min(self.seen, 5), []
+
     def learn(self, ppm: Ppm, floor: Ppm) -> None:
         if len(self.earlier) == 2:
             self.seen += 1

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from statistics import median_high
 
-from dgawatch.readings import CO, CO2, DAY, FAULT_GASES, GAS_NAMES, GASES, HOUR, MINUTE, NO_PPM, Flag, Ppm
+from dgawatch.readings import CO, CO2, DAY, GAS_NAMES, GASES, HOUR, MINUTE, NO_PPM, Flag, Ppm
 from dgawatch.screening.falls import degassed, under_reads
 from dgawatch.screening.noise import FINEST, Noise
 from dgawatch.screening.plausibility import Plausibility, dead
@@ -11,8 +11,8 @@ from dgawatch.screening.steps import LEAST_PPM, Ruling, Sample, Shift, Steps
 from dgawatch.settings import Tuning
 
 USUAL_CADENCE_S = 4 * HOUR
-BAD_WEIGHT, BAD_RAISES, BAD_CLEARS = 0.12, 0.45, 0.04  # five bad readings in a row raise; some twenty good ones clear
-DOUBT_S = {True: 120 * DAY, False: 30 * DAY}  # of steady readings, high or low, before they are taken as they are
+BAD_WEIGHT, BAD_RAISES, BAD_CLEARS = 0.12, 0.45, 0.12  # five bad readings in a row raise; 10 to 17 good ones clear
+DOUBT_S = {True: 120 * DAY, False: 14 * DAY}  # of steady readings, high or low, before they are taken as they are
 GAS_LOST_S = 2 * DAY
 BAD_READINGS = {
     Flag.ZERO: "Every gas reads zero.",
@@ -75,6 +75,8 @@ class Screen:
             return failure, NOTHING
         ruling = self.steps.judge(sample, self.noise.sigma)
         self.noise.learn(ppm, monitor.floor)
+        if ruling.shift is Shift.SCALED:
+            self.noise.rescale(ruling.before, self.steps.level)
         for _ in ruling.spikes:
             self._score(Flag.SPIKE)
         if not ruling.accepted:
@@ -143,6 +145,10 @@ class Screen:
         else:
             self.problems.pop("saturated", None)
 
+    def _scattered(self) -> bool:
+        """CO2 is the steadiest gas that a working monitor reads."""
+        return self.noise.sigma[CO2] > 0.05 * self.steps.level[CO2] + LEAST_PPM[CO2]
+
     def _weigh_doubt(self, time: int, ruling: Ruling) -> None:
         level, before, doubt = self.steps.level, ruling.before, self.doubt
         if doubt:
@@ -151,7 +157,7 @@ class Screen:
             back = ratios[oxide] < 1.25 if doubt.high else not any(ratio < 0.6 for ratio in ratios)
             if back or degassed(doubt.before, level):
                 self.doubt = None
-            elif (ruling.shift or self.bad > BAD_RAISES / 2) and not doubt.high:
+            elif not doubt.high and (ruling.shift or ruling.spikes or self._scattered()):
                 doubt.since = time
         elif ruling.shift is Shift.SCALED and (level[CO2] > 1.5 * before[CO2] or level[CO] > 1.5 * before[CO]):
             self.doubt = Doubt(True, time, before)
