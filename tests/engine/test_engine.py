@@ -144,7 +144,7 @@ def test_parts_are_assembled_through_a_restart_and_a_missing_gas_stays_missing()
 def test_an_import_announces_nothing_old_and_warms_the_window():
     readings = simulated(days=121, faults=[("D1", 20.1, 0.05, 12)])
     rig = Rig()
-    rig.step(Import("T1", tuple(readings[:714])))
+    rig.step(Import("T1", tuple(readings[:714]), readings[714].time))
     assert not rig.of(Event | Forecast)
     rig.now = readings[714].time
     rig.feed(readings, 119)
@@ -157,8 +157,24 @@ def test_an_import_behind_live_readings_fills_the_window_once():
     rig.now = START + 50 * DAY
     rig.feed(readings, 50)
     for _ in range(2):
-        rig.step(Import("T1", tuple(readings[:330])))
+        rig.step(Import("T1", tuple(readings[:330]), rig.now))
     assert rig.engine.series()["T1"].count.tolist() == [6] * 59 and len(rig.stored()) == len(readings)
+
+
+def test_an_export_that_ends_in_an_old_discharge_raises_no_gas_alarm_and_is_not_normal():
+    rig = Rig()
+    rig.now = START + 900 * DAY
+    rig.step(Import("T1", tuple(simulated(days=22, faults=[("D1", 20.1, 0.05, 300)])), rig.now))
+    assert rig.engine.status("T1").state == "unknown"
+    rig.wait_until(903)
+    assert [event.alarm for event in rig.heard()] == ["monitor"]
+
+
+@pytest.mark.parametrize(("age_days", "alarms"), [(30, ["condition"]), (900, [])])
+def test_an_imported_laboratory_fault_is_announced_if_it_is_recent(age_days, alarms):
+    rig = Rig()
+    rig.step(Import("T1", (lab(0, 300, 90, 70, 90, 20, 210, 1650),), START + age_days * DAY))
+    assert [event.alarm for event in rig.heard()] == alarms
 
 
 def lab(day, *ppm):

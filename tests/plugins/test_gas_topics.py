@@ -3,6 +3,7 @@ import pytest
 from dgawatch.errors import InputError
 from dgawatch.plugins import BadMessage, load_inputs
 from dgawatch.readings import by_gas
+from dgawatch.screening.assembly import Assembly
 from dgawatch.settings import Settings
 
 
@@ -56,3 +57,25 @@ def test_a_refusal_names_the_gas_and_the_transformer(payload):
 def test_the_topic_must_say_which_gas_of_which_transformer(topic, reason):
     with pytest.raises(InputError, match=reason):
         inputs(topic=topic)
+
+
+def assembled(messages):
+    """The readings that these (arrival, topic level, value) make."""
+    decode, assembly = inputs(gases=["h2", "co", "co2"]).decode, Assembly()
+    parts = [part for time, level, value in messages for part in decode(f"dga/T1/{level}", b"%d" % value, time)]
+    return [reading for part in parts for reading in assembly.add(part, part.reading.time)]
+
+
+def cycles(levels, every_s):
+    """Three cycles of a gateway. Each value is the number of its cycle."""
+    return [(cycle * every_s + i, level, cycle) for cycle in (1, 2, 3) for i, level in enumerate(levels)]
+
+
+def test_moisture_after_the_gases_joins_the_next_reading_and_makes_none_of_its_own():
+    readings = assembled(cycles(["h2", "co", "co2", "moisture"], 3600))
+    assert [by_gas(reading.ppm) for reading in readings] == [dict.fromkeys(["h2", "co", "co2"], n) for n in (1, 2, 3)]
+    assert [reading.extras[2] for reading in readings[1:]] == [1, 2]
+
+
+def test_joining_a_gateway_in_mid_cycle_comes_right():
+    assert by_gas(assembled(cycles(["h2", "co", "co2"], 60)[1:])[-1].ppm) == {"h2": 3, "co": 3, "co2": 3}

@@ -181,7 +181,8 @@ def _condition(unit: Unit, time: int) -> Finding | None:
     if state.lab and state.lab.diagnosis.state in SEVERITIES:
         sample, graded = state.lab_samples[-1], SEVERITIES.index(state.lab.diagnosis.state) + CARE
         # The laboratory speaks where there is no monitor, and where it has found what the monitor missed.
-        heeded = state.latest is None or (bool(state.lab.disagrees) and time - sample.time < LAB_STANDS_S)
+        fresh = time - sample.time < LAB_STANDS_S
+        heeded = (fresh or unit.standing("condition")) if state.latest is None else fresh and state.lab.disagrees
         if heeded and graded > severity and sample.time > state.cleaned:
             severity, ppm, remark = graded, sample.ppm, "In the laboratory's sample: "
     if severity == NORMAL:

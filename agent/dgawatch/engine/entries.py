@@ -38,6 +38,7 @@ class Import:
 
     transformer: str
     readings: tuple[Reading, ...]
+    arrived: int
 
 
 Entry = Reading | Part | Tick | Order | Unreadable | Import

@@ -3,28 +3,38 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from dgawatch.alarms.outlook import Outlook
+from dgawatch.engine.annunciation import GAS_ALARMS
 from dgawatch.engine.outputs import Backfill, Kept, Reflagged, Refused
 from dgawatch.engine.sampling import RECENT_S, take_sample
 from dgawatch.engine.state import UnitState
 from dgawatch.engine.unit import Unit
 from dgawatch.engine.watching import close_day, take
-from dgawatch.readings import DAY, Reading
+from dgawatch.readings import DAY, Reading, iso
 from dgawatch.window import Day
 
 
-def warm_up(unit: Unit, readings: Sequence[Reading]) -> None:
-    latest = unit.state.clock.latest
+NEWS_S = 30 * DAY  # older gassing is history
+
+
+def warm_up(unit: Unit, readings: Sequence[Reading], now: int) -> None:
+    state, latest = unit.state, unit.state.clock.latest
     monitor = [reading for reading in readings if reading.source == "monitor"]
     if latest is not None:
         _backfill(unit, [reading for reading in monitor if reading.time <= latest], latest // DAY)
+    newer = [reading for reading in monitor if latest is None or reading.time > latest]
     unit.quiet = True
-    for reading in monitor:
-        if latest is None or reading.time > latest:
-            take(unit, reading)
+    for reading in newer:
+        take(unit, reading)
+    if newer and (age_s := now - newer[-1].time) > 2 * DAY:
+        state.problems["imported"] = f"Its newest reading is an imported one of {iso(newer[-1].time)[:10]}."
+        if age_s > NEWS_S and not any(map(unit.standing, GAS_ALARMS)):
+            state.detector.end(newer[-1].time)
+            state.outlook = Outlook(ppm=state.outlook.ppm)
     for reading in readings:
         if reading.source == "lab":
             # A laboratory's report comes days after the sample, and is still news.
-            unit.quiet = latest is None or abs(latest - reading.time) > RECENT_S
+            unit.quiet = now - reading.time > RECENT_S
             take_sample(unit, reading)
     unit.quiet = False
 

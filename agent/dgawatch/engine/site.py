@@ -150,7 +150,7 @@ class Engine:
             for reading in unit.state.assembly.add(entry, self._context.state.listened_s):
                 take(unit, reading)
         elif isinstance(entry, Import):
-            warm_up(unit, entry.readings)
+            warm_up(unit, entry.readings, entry.arrived)
         else:
             unit.state.unreadable += 1
             if unit.state.unreadable >= UNREADABLE_IN_A_ROW:

@@ -56,7 +56,7 @@ def _health(unit: Unit, ppm: Ppm) -> MonitorHealth:
     quality: Literal["good", "suspect", "stale", "unknown"] = "good" if unit.trusted else "suspect"
     if unit.state.latest is None:
         quality = "unknown"
-    elif "silent" in problems or "link" in problems:
+    elif problems.keys() & {"silent", "link", "imported"}:
         quality = "stale"
     return MonitorHealth(
         quality=quality,

@@ -21,7 +21,7 @@ from dgawatch.screening.steps import Ruling, Sample, Shift
 from dgawatch.window import Mark
 
 NOT_TRUSTED = "The monitor gave no usable readings on the last day."
-UNHEARD = ("silent", "link", "unreadable")
+UNHEARD = ("silent", "link", "unreadable", "imported")
 SURE_OF_A_CHANGE = 0.6
 DEGASSING_DAYS = 21  # the longest that treating the oil is taken to last
 

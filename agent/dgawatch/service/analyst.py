@@ -174,7 +174,7 @@ class Analyst:
         elif kind == "command":
             self._command(batch, position, row)
         elif kind == "import":
-            refusals = self._step(batch, row, [Import(subject, journal.unpack_readings(body))])
+            refusals = self._step(batch, row, [Import(subject, journal.unpack_readings(body), arrived)])
             self._answer(batch, position, None, refusals)
         elif self._use_model(subject, body):
             batch.models[subject] = body
