@@ -25,7 +25,7 @@ EVENING_DAYS = 0.4  # from the middle of a day's readings to its last
 REPEAT_DAYS = 3
 CLEAR_RISE = 2  # standard errors at which a gas follows the curve halfway
 RISE_ERROR = 0.15  # of the rise ahead, from the errors on simulated faults
-TEMPER = 0.6  # the gases' errors are not independent, so the likelihood overstates its case
+TEMPER = 0.5  # the gases' errors are not independent, so the likelihood overstates its case
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,8 @@ from dgawatch.readings import GASES
 from dgawatch.window import Array, Mark, Series
 
 ENTROPY_DAYS = 30
+# The least keeps a steady rise, whose steps are small beside its changes, from counting for nothing.
+WEIGHTS = 0.25, 5
 TOLERANCE = 1.25  # in the gases' own daily steps
 MIN_ENTROPY = 0.1  # a perfectly regular window can still be drawn
 
@@ -88,7 +90,7 @@ def _columns(series: Series, origins: Indices, unit: int, first_window: int) -> 
     moved = np.abs(truth - features.recent[:, :1])
     present, of_gas = ~np.isnan(truth), np.eye(known.shape[1], dtype=np.float32)[gas]
     usual = (of_gas.T @ np.nan_to_num(moved)) / np.maximum(of_gas.T @ present, 1)
-    weight = np.sqrt(np.minimum(features.scale / np.maximum(usual[gas], 0.05), 5)) * present
+    weight = np.clip(features.scale / np.maximum(usual[gas], 0.05), *WEIGHTS) * present
 
     scaled = (features.recent[:, :ENTROPY_DAYS] - features.recent[:, :1]) / features.scale
     entropy = window_entropy(scaled, window, gas, len(origins))

@@ -11,6 +11,7 @@ from dgawatch.forecasting.members import Arrays, MemberKind, Samples
 
 HIDDEN = 48
 BATCH = 256
+JITTER = 0.4  # noise on the inputs, so that no one feature lets the network recognise a stretch that it has seen
 EPOCHS, MIN_STEPS, RATE, DECAY = 6, 150, 4e-3, 1.0
 LEAD = 0.5  # of the smoothers' forecast; the network learns the rest, so weight decay falls back on something sound
 # A refit only nudges the starting network: a site's year is far less than what that network learned from.
@@ -26,9 +27,11 @@ def fit(samples: Samples, seed: int) -> Arrays:
     change = samples.change - LEAD * samples.features.smoothed
     layers = {key: start[key].copy() for key in ("hidden", "hidden_bias", "output", "output_bias")}
     moments = {key: (np.zeros_like(layer), np.zeros_like(layer)) for key, layer in layers.items()}
+    jitter = JITTER * rng.standard_normal((4 * BATCH, x.shape[1]), np.float32)
     for step, rows in enumerate(rng.integers(len(x), size=(steps, BATCH)), 1):
         pace = rate * min(30 * step / steps, 1.01 - step / steps)
-        for key, gradient in _gradients(layers, x[rows], change[rows], samples.weight[rows]).items():
+        inputs = x[rows] + jitter[rng.integers(len(jitter) - BATCH) :][:BATCH]
+        for key, gradient in _gradients(layers, inputs, change[rows], samples.weight[rows]).items():
             # Adam, with decoupled weight decay.
             mean, square = moments[key]
             mean += 0.1 * (gradient - mean)
