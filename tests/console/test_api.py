@@ -166,3 +166,9 @@ def test_an_unchanged_script_is_not_sent_again(get):
     first = get("/static/vendor/uPlot.iife.min.js")
     assert first.headers["content-type"].startswith("text/javascript")
     assert get("/static/vendor/uPlot.iife.min.js", if_none_match=first.headers["etag"]).status == 304
+
+
+def test_a_command_that_no_engine_answers_is_not_reported_as_done_or_refused(get, monkeypatch):
+    monkeypatch.setattr("dgawatch.console.routes.COMMAND_WAIT_S", 0.1)
+    response = get("/api/commands", {"action": "degassed", "transformer": "y", "by": "ann"})
+    assert (response.status, response.json["ok"]) == (504, False)

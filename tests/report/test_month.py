@@ -1,12 +1,15 @@
+import json
+from contextlib import closing
 from dataclasses import replace
 from datetime import date
 
 import pytest
 
 from dgawatch.errors import InputError
-from dgawatch.readings import DAY, Flag
+from dgawatch.readings import DAY, Flag, iso
 from dgawatch.report.month import latest_month, review
 from dgawatch.simulation.monitors import HEALTHY, Failure, Fault, Unit, simulate
+from dgawatch.storage.database import FILE_NAME, open_to_write, set_note
 from dgawatch.storage.reading import StoreReader
 from dgawatch.storage.writing import record
 from dgawatch.window import Mark
@@ -87,3 +90,12 @@ def test_the_default_is_the_last_whole_month_and_an_empty_one_is_refused(store):
     assert latest_month(store) == FEBRUARY
     with pytest.raises(InputError, match="2024-01 to 2024-03"):
         review(store, store.watched(), date(2023, 6, 1))
+
+
+def test_a_lone_monitor_that_falls_silent_under_a_running_agent_is_not_available(tmp_path):
+    record(tmp_path, history(readings("T1", failure=Failure("silent", 41))), [status("T1")])
+    with closing(open_to_write(tmp_path / FILE_NAME)) as db:
+        set_note(db, "health", json.dumps({"time": iso(day(65))}))
+    with StoreReader(tmp_path) as store:
+        (unit,) = review(store, ["T1"], latest_month(store))
+    assert (unit.days_watched, unit.days) == (10, 29)

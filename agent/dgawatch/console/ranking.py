@@ -15,6 +15,7 @@ WAITING = ("unacknowledged", "returned")
 TREND_DAYS = 30
 # A gas is shown as rising once a month at its rate would add this share of its care level.
 NOTABLE_SHARE = 0.1
+DWARFED = 20  # a sudden fault's rates span only hours, in which the other gases' noise looks like a rate
 
 
 def each_status(store: StoreReader) -> Iterator[Status]:
@@ -77,7 +78,8 @@ def rising(status: Status) -> list[Gas]:
     """The gases that rise notably against their own care levels: fault gases first, then the fastest."""
     care = status.levels.get("care", {})
     shares = {gas: TREND_DAYS * rate / care.get(gas, 100) for gas, rate in status.rates.items()}
-    notable = [gas for gas, share in shares.items() if share >= NOTABLE_SHARE]
+    least = max(NOTABLE_SHARE, max(shares.values(), default=0) / DWARFED)
+    notable = [gas for gas, share in shares.items() if share >= least]
     return sorted(notable, key=lambda gas: (GASES.index(gas) not in FAULT_GASES, -shares[gas]))
 
 
@@ -107,4 +109,5 @@ def trend(store: StoreReader, status: Status) -> Trend | None:
     values.append((today, status.gases[gas]))
     top = max(*(ppm for _, ppm in values), care.get(gas, 1) / 2)
     points = [(1 - (today - day) / TREND_DAYS, ppm / top) for day, ppm in values]
-    return Trend(gas, bool(climbing), values[-1][1] - values[0][1], today - values[0][0], points)
+    change = values[-1][1] - values[0][1]
+    return Trend(gas, bool(climbing) and change > 0, change, today - values[0][0], points)

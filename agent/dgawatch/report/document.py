@@ -33,7 +33,7 @@ def history_report(store: StoreReader, settings: Settings, names: list[str], sou
         "report.html",
         settings,
         now,
-        scripts=_inline("vendor/uPlot.iife.min.js", "charts.js"),
+        scripts=_inline("vendor/uPlot.iife.min.js", "gas-chart.js", "charts.js"),
         source=source,
         span=(min(span[0] for span in spans), max(span[1] for span in spans)) if spans else None,
         units=[(status, trend(store, status)) for status in statuses],

@@ -2,7 +2,7 @@
 
 from calendar import monthrange, timegm
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from math import inf, isfinite
 from statistics import median
 
@@ -35,34 +35,34 @@ class UnitMonth:
 
 
 def latest_month(store: StoreReader) -> date:
-    """The last month that the readings see out, or the only one that they touch."""
-    spans = [span for name in store.transformers() if (span := store.span(name))]
-    if not spans:
-        raise InputError("there are no monitor readings to report on")
-    first, last = min(span[0] for span in spans), max(span[1] for span in spans)
+    """The last month that the record sees out, or the only one that it touches."""
+    first, last = _record(store)
     complete = moment(last + DAY).date().replace(day=1) - timedelta(days=1)
     return max(complete, moment(first).date()).replace(day=1)
+
+
+def _record(store: StoreReader) -> tuple[int, int]:
+    """From the first reading to the last, or to the agent's last heartbeat: monitors may have fallen silent."""
+    times = [time for name in store.transformers() for time in store.span(name) or ()]
+    if not times:
+        raise InputError("there are no monitor readings to report on")
+    beat = store.health().get("time")
+    return min(times), max(*times, int(datetime.fromisoformat(beat).timestamp()) if beat else 0)
 
 
 def review(store: StoreReader, names: list[str], month: date) -> list[UnitMonth]:
     """Ranked by the gas made. Months are UTC, like the engine's days."""
     start = timegm(month.timetuple())
     end = start + monthrange(month.year, month.month)[1] * DAY
-    spans = {name: span for name in store.transformers() if (span := store.span(name))}
-    if not any(first < end and last >= start for first, last in spans.values()):
-        held = (
-            f"{moment(min(spans.values())[0]):%Y-%m} to {moment(max(s[1] for s in spans.values())):%Y-%m}"
-            if spans
-            else "no month"
-        )
-        raise InputError(f"there are no readings in {month:%Y-%m}; they cover {held}")
-    # Days still to come are no outage.
-    last_day = min(end - 1, max(last for _, last in spans.values())) // DAY
+    first, last = _record(store)
+    if first >= end or last < start:
+        raise InputError(f"{month:%Y-%m} is not on record, which covers {moment(first):%Y-%m} to {moment(last):%Y-%m}")
+    last_day = min(end - 1, last) // DAY  # days still to come are no outage
     # One scale for every unit, whatever its own limits, so that they can be ranked together.
     typical = load_diagnoser(Settings()).levels(Tuning(levels="cigre771"), month.year).care
     watched, units = set(store.watched()), []
     for name in names:
-        first, last = spans.get(name, (start, start))
+        first, last = store.span(name) or (start, start)
         if first < end and (name in watched or last >= start):
             units.append(_unit(store, name, start, end, last_day - max(first, start) // DAY + 1, typical))
     return sorted(units, key=lambda unit: (inf if unit.share is None else -unit.share, unit.transformer))

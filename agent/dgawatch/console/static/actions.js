@@ -43,10 +43,14 @@
       // With no verdict the id is kept, so that trying again cannot do it twice.
       if (response.status < 500) command.id = newId();
     } catch {
-      reply = { ok: false, message: "The agent did not answer, so this may not have been done. It is safe to try again." };
+      reply = {
+        ok: false,
+        message: "The agent did not answer, so this may not have been done. It is safe to try again.",
+      };
     }
     if (!reply.ok) return void (problem.textContent = reply.message);
-    if (command.action === "rename") return location.assign(`transformer?${new URLSearchParams({ transformer: fields.to })}`);
+    if (command.action === "rename")
+      return location.assign(`transformer?${new URLSearchParams({ transformer: fields.to })}`);
     dialog.close();
     done.textContent = reply.message;
     clearTimeout(fading);

@@ -30,7 +30,10 @@
       const focused = region.contains(document.activeElement) && label(document.activeElement);
       written.set(id, innerHTML);
       region.replaceChildren(...childNodes);
-      if (focused) [...region.querySelectorAll("a, button")].find((control) => label(control) === focused)?.focus({ preventScroll: true });
+      if (focused)
+        [...region.querySelectorAll("a, button")]
+          .find((control) => label(control) === focused)
+          ?.focus({ preventScroll: true });
     }
     title = page.title;
     heard = page.body.dataset.heard;
