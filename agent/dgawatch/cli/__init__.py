@@ -4,17 +4,29 @@ import os
 import sys
 from importlib import import_module
 from io import TextIOWrapper
+from typing import Annotated
 
 import typer
 
+from dgawatch import __version__
 from dgawatch.errors import InputError
 
 MODULES = "demo init check run status operate replay diagnose report store backtest train rebuild password".split()  # noqa: SIM905
 
 
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"dgawatch {__version__}")
+        raise typer.Exit
+
+
+def _options(version: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True)] = False) -> None:
+    """Watch the gases dissolved in power transformers' oil."""
+
+
 def application() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(help="Watch the gases dissolved in power transformers' oil.")(lambda: None)
+    app.callback()(_options)
     for name in MODULES:
         app.add_typer(import_module(f"{__name__}.{name}").app)
     return app

@@ -13,7 +13,6 @@ from dgawatch.engine.watching import close_day, take
 from dgawatch.readings import DAY, Reading, iso
 from dgawatch.window import Day
 
-
 NEWS_S = 30 * DAY  # older gassing is history
 
 

@@ -61,7 +61,7 @@ def _overdue(unit: Unit, time: int) -> bool:
     sample = screen.steps.pending[0]
     if not screen.steps.could_be_fault(sample, screen.noise.sigma):
         return False
-    state.unconfirmed = state.detector.unconfirmed(sample, screen.noise.sigma, unit.table.care, unit.tuning)
+    state.unconfirmed = state.detector.unconfirmed(sample, screen.footing(unit.monitor), unit.table.care, unit.tuning)
     if state.unconfirmed:
         name_cause(unit, state.unconfirmed, time)
     return state.unconfirmed is not None

@@ -131,12 +131,11 @@ def _settle(unit: Unit, ruling: Ruling, time: int) -> bool:
         samples = [Sample(time, screen.steps.level)]
     else:
         samples = ruling.accepted
-    detector.ceiling, detector.reads_high = screen.ceiling, screen.reads_high
     was = detector.episode
     graded = was.severity if was else 0
-    level, noise = screen.steps.level, screen.noise.sigma
+    level, footing = screen.steps.level, screen.footing(unit.monitor)
     for sample in samples:
-        detector.reading(sample, level, noise, unit.table.care, unit.tuning)
+        detector.reading(sample, level, footing, unit.table.care, unit.tuning)
     if episode := detector.episode:
         state.marks |= Mark.GASSING
         if unconfirmed and episode is not was:
@@ -145,7 +144,7 @@ def _settle(unit: Unit, ruling: Ruling, time: int) -> bool:
         if episode is not was or episode.severity != graded or young:
             name_cause(unit, episode, time)
     confirmed = len(screen.steps.trail) > 1 and not screen.reads_high
-    worse = confirmed and state.outlook.reading(tuple(map(min, *screen.steps.trail[-2:])), noise, unit.levels)
+    worse = confirmed and state.outlook.reading(tuple(map(min, *screen.steps.trail[-2:])), footing.noise, unit.levels)
     if episode and episode is not was and not unit.quiet and len(unit.window.series):
         _forecast_now(unit, episode, time)
     return worse or bool(episode or was)
@@ -205,7 +204,7 @@ def close_day(unit: Unit, day: int, time: int) -> None:
     if unit.trusted and _degassed_lately(unit, median):
         clean_oil(unit, time)
     if unit.context.settings.alarms.gassing and "bad" not in state.screen.problems:
-        detector.day(series, since_day, noise, unit.tuning)
+        detector.day(series, since_day, state.screen.footing(unit.monitor), unit.tuning)
     if detector.episode and detector.episode.risen >= day * DAY:
         name_cause(unit, detector.episode, time)
     if unit.trusted:

@@ -9,6 +9,7 @@ from dgawatch.gassing.episode import FAULT_DAYS, Episode, difference, known, lea
 from dgawatch.gassing.trend import FLOOR_PPM, LAGS, TYPICAL_RATE, Trend, trend
 from dgawatch.readings import C2H2, CO, CO2, DAY, H2, HOUR, NO_PPM, Ppm
 from dgawatch.screening.noise import medians
+from dgawatch.screening.screen import Footing
 from dgawatch.screening.steps import Sample
 from dgawatch.settings import Tuning
 from dgawatch.window import Series
@@ -30,8 +31,6 @@ class Detector:
     early: list[Ppm] = field(default_factory=list)  # stand in for it on a first day
     wander: Ppm = ZEROS  # the standard error of a day's ordinary change
     rate: Ppm = NO_PPM
-    ceiling: Ppm = NO_PPM  # up to this, a rise may be only a monitor that read low coming back
-    reads_high: bool = False
     month_ago: Ppm = NO_PPM
     previous: Ppm = NO_PPM
     previous_score: float = 0.0
@@ -49,9 +48,9 @@ class Detector:
         self.month_ago = self.previous = self.rate = NO_PPM
         self.previous_score = 0.0
 
-    def reading(self, sample: Sample, level: Ppm, noise: Ppm, typical: Ppm, tuning: Tuning) -> None:
+    def reading(self, sample: Sample, level: Ppm, footing: Footing, typical: Ppm, tuning: Tuning) -> None:
         time, ppm, reference, episode = sample.time, sample.ppm, self.reference, self.episode
-        errors, score, gases = self._jump(sample, noise, tuning)
+        errors, score, gases = self._jump(sample, footing, tuning)
         twice, alone = min(score, self.previous_score) > JUMP_TWICE, gases >= 2 and score > JUMP_ALONE
         confirmed = tuple(map(min, ppm, self.previous))
         self.previous, self.previous_score = ppm, score
@@ -75,31 +74,31 @@ class Detector:
         in_a_day = self._acetylene_in_a_day(time, level[C2H2], confirmed[C2H2])
         if episode and not episode.frozen:
             episode.reach(ppm if time - episode.jumped < DAY else level)
-            if not self.reads_high or episode.with_hydrogen:
-                episode.grade(confirmed if episode.confirmed else ppm, self.month_ago, noise, typical, tuning)
-                episode.grade_speed(in_a_day, noise, tuning)
+            if not footing.reads_high or episode.with_hydrogen:
+                episode.grade(confirmed if episode.confirmed else ppm, self.month_ago, footing.noise, typical, tuning)
+                episode.grade_speed(in_a_day, footing.noise, tuning)
 
-    def unconfirmed(self, sample: Sample, noise: Ppm, typical: Ppm, tuning: Tuning) -> Episode | None:
+    def unconfirmed(self, sample: Sample, footing: Footing, typical: Ppm, tuning: Tuning) -> Episode | None:
         """The episode that this one reading would open, if it were true."""
-        errors, score, _ = self._jump(sample, noise, tuning)
+        errors, score, _ = self._jump(sample, footing, tuning)
         if self.reference is None or score < JUMP_ALONE:
             return None
         time, onset = sample.time, max(self.calm, self.reference.time)
         episode = Episode(time, onset, self.reference.ppm, sample.ppm, errors, time, time, confirmed=False)
-        if not self.reads_high:
-            episode.grade(sample.ppm, self.month_ago, noise, typical, tuning)
+        if not footing.reads_high:
+            episode.grade(sample.ppm, self.month_ago, footing.noise, typical, tuning)
         return episode
 
-    def day(self, series: Series, since_day: int, noise: Ppm, tuning: Tuning) -> None:
+    def day(self, series: Series, since_day: int, footing: Footing, tuning: Tuning) -> None:
         """Take a closed day that has readings. `since_day` is that of the last new baseline."""
-        found, time, episode = trend(series, noise, self.ended // DAY + 1), (series.last_day + 1) * DAY, self.episode
+        found, time, episode = trend(series, footing, self.ended // DAY + 1), (series.last_day + 1) * DAY, self.episode
         today = series.median[-1]
         self.reference, self.early = Sample(time - 12 * HOUR, tuple(today.tolist())), []
         self.wander, self.rate = tuple(found.error[0].tolist()), tuple(found.rate.tolist())
         if tuning.tap_changer_leaks:
             found.rise[found.rise[:, C2H2] > 2 * found.rise[:, H2], C2H2] = 0
-        if self.ceiling[H2] == self.ceiling[H2] or self.ceiling[C2H2] == self.ceiling[C2H2]:
-            found.rise[:, today[:5] < self.ceiling[:5]] = 0
+        if footing.ceiling is not NO_PPM:
+            found.rise[:, today[:5] < footing.ceiling[:5]] = 0
         scores = found.scores() * tuning.sensitivity
         if episode and not episode.frozen:  # the longer spans would only find this episode again
             fresh = scores[: QUICK_SPANS if time - episode.quickened > PAUSE_S else 0]
@@ -131,7 +130,7 @@ class Detector:
     def end(self, time: int) -> None:
         self.episode, self.ended, self.month_ago = None, time, NO_PPM
 
-    def _jump(self, sample: Sample, noise: Ppm, tuning: Tuning) -> tuple[Ppm, float, int]:
+    def _jump(self, sample: Sample, footing: Footing, tuning: Tuning) -> tuple[Ppm, float, int]:
         """Against the reference: each fault gas's standard error, the score, and how many gases clearly rose."""
         if self.reference is None:
             return ZEROS, 0.0, 0
@@ -142,13 +141,14 @@ class Detector:
         # A monitor restarted after a gap seldom reads quite the same.
         share = 0.01 + max(0.0, gain) + min(max(days - 2, 0) * 0.02, 0.15)
         unseen = max(days - 1, 0) / 3
+        floors = map(max, JUMP_FLOORS, footing.resolution)
         errors = [
             hypot(1.2 * s, wander, floor + share * then, (rate * days if rate > 0 else 0.0) + most * unseen)
-            for then, s, wander, floor, rate, most in zip(base, noise, self.wander, JUMP_FLOORS, self.rate, RATES)
+            for then, s, wander, floor, rate, most in zip(base, footing.noise, self.wander, floors, self.rate, RATES)
         ]
         zs = [
             0.0 if x < top or (z := (x - then) / error) != z else z
-            for x, then, error, top in zip(ppm, base, errors, self.ceiling)
+            for x, then, error, top in zip(ppm, base, errors, footing.ceiling)
         ]
         if tuning.tap_changer_leaks and leak(difference(ppm, base), tuning):
             zs[C2H2] = 0.0

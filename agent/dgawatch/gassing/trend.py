@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from dgawatch.readings import CO, Ppm
+from dgawatch.readings import CO
+from dgawatch.screening.screen import Footing
 from dgawatch.window import Array, Mark, Series
 
 Floats = NDArray[np.float32]
@@ -73,7 +74,7 @@ class Trend:
         return score
 
 
-def trend(series: Series, noise: Ppm, first_day: int) -> Trend:
+def trend(series: Series, footing: Footing, first_day: int) -> Trend:
     """Only what happened from `first_day` on, and since the last new baseline, counts as today's rise."""
     window = series.between(series.last_day - DAYS + 1, series.last_day)
     steps, quiet, level, since = _increments(window)
@@ -86,10 +87,10 @@ def trend(series: Series, noise: Ppm, first_day: int) -> Trend:
 
     learned = (COVER[:, start:] @ quiet).reshape(shape[0], 1, -1)[:, :, 1:] > 0.9
     past = (learned.astype(np.float32) @ np.abs(change[:, 1:]))[:, 0]
-    floor = FLOOR_PPM + FLOOR_SHARE * level[FAULT]
+    floor = np.maximum(FLOOR_PPM, footing.resolution[FAULT]) + FLOOR_SHARE * level[FAULT]
     # Where the earlier mean reaches back past the start, the one first day stands in for the rest of it.
     lone = np.minimum(np.maximum((BACK + EARLIER - len(window) + since) / EARLIER, 0), 1)
-    white = np.array(noise[FAULT]) * np.sqrt((1 / RECENT + lone * lone) / max(float(window.table[-1, -2]), 1))
+    white = np.array(footing.noise[FAULT]) * np.sqrt((1 / RECENT + lone * lone) / max(float(window.table[-1, -2]), 1))
     prior = np.hypot(1.5 * white, (FLOOR_PPM + PRIOR_SHARE * level[FAULT]) * PRIOR_GROWTH)
     usual = (MEAN_TO_SIGMA * past + prior) / (learned.sum(axis=2) + 1)
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from math import nan
 from statistics import median
 
-from dgawatch.readings import NO_PPM, Ppm
+from dgawatch.readings import CO, NO_PPM, Ppm
 
 # Until a monitor has shown its noise it is taken to be a coarse one.
 FIRST_GUESS: Ppm = (3.0, 3.0, 0.5, 2.0, 6.0, 6.0, 30.0)
 FINEST: Ppm = (0.1, 0.1, 0.05, 0.1, 0.2, 0.3, 2.0)
+WHOLE_READINGS = 3
 MEMORY = 40  # readings
 # The mean absolute second difference of white noise is this many standard deviations. A steady rise adds nothing to it.
 CURVATURE = 1.954
@@ -24,6 +25,7 @@ def medians(rows: Sequence[Ppm]) -> Ppm:
 class Noise:
     sigma: Ppm = FIRST_GUESS
     seen: int = 0
+    whole: int = 0  # readings in a row, up to a few, whose fault gases were all whole numbers
     earlier: list[Ppm] = field(default_factory=list)
 
     def rescale(self, before: Ppm, now: Ppm) -> None:
@@ -33,6 +35,7 @@ class Noise:
         self.seen, self.earlier = min(self.seen, 5), []
 
     def learn(self, ppm: Ppm, floor: Ppm) -> None:
+        self.whole = 0 if any(x % 1 > 0 for x in ppm[:CO]) else min(self.whole + 1, WHOLE_READINGS)
         if len(self.earlier) == 2:
             self.seen += 1
             weight = max(1 / (self.seen + 1), 1 / MEMORY)

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 from statistics import median_high
+from typing import NamedTuple
 
 from dgawatch.readings import CO, CO2, DAY, GAS_NAMES, GASES, HOUR, MINUTE, NO_PPM, Flag, Ppm
 from dgawatch.screening.falls import degassed, under_reads
-from dgawatch.screening.noise import FINEST, Noise
+from dgawatch.screening.noise import FINEST, WHOLE_READINGS, Noise
 from dgawatch.screening.plausibility import Plausibility, dead
 from dgawatch.screening.steps import LEAST_PPM, Ruling, Sample, Shift, Steps
 from dgawatch.settings import Tuning
@@ -13,6 +14,7 @@ from dgawatch.settings import Tuning
 USUAL_CADENCE_S = 4 * HOUR
 BAD_WEIGHT, BAD_RAISES, BAD_CLEARS = 0.12, 0.45, 0.12  # five bad readings in a row raise; 10 to 17 good ones clear
 DOUBT_S = {True: 120 * DAY, False: 14 * DAY}  # of steady readings, high or low, before they are taken as they are
+ROUNDING_PPM = 0.4  # of a monitor that reports whole numbers
 GAS_LOST_S = 2 * DAY
 BAD_READINGS = {
     Flag.ZERO: "Every gas reads zero.",
@@ -30,6 +32,16 @@ class Monitor:
         self.plausibility = Plausibility(tuning)
         self.cadence_s = round(tuning.cadence_minutes * MINUTE) if tuning.cadence_minutes else None
         self.floor = tuple(max(tuning.detection_limits.get(gas, 0) / 3, least) for gas, least in zip(GASES, FINEST))
+        self.rounded = tuple(max(least, ROUNDING_PPM) for least in self.floor)
+
+
+class Footing(NamedTuple):
+    """How far the monitor's values can be relied on just now."""
+
+    noise: Ppm  # of one reading
+    resolution: Ppm  # the error that no averaging removes
+    ceiling: Ppm  # up to this, a rise may be only a monitor that read low coming back
+    reads_high: bool
 
 
 @dataclass(slots=True)
@@ -87,12 +99,12 @@ class Screen:
             self._weigh_doubt(time, ruling)
         return flag, ruling
 
-    @property
-    def ceiling(self) -> Ppm:
-        """For each gas that a doubted monitor reads low, about the most that the oil held before."""
-        if self.doubt is None or self.doubt.high:
-            return NO_PPM
-        return tuple(1.5 * then + least for then, least in zip(self.doubt.before, LEAST_PPM))
+    def footing(self, monitor: Monitor) -> Footing:
+        ceiling = NO_PPM
+        if self.doubt and not self.doubt.high:
+            ceiling = tuple(1.5 * then + least for then, least in zip(self.doubt.before, LEAST_PPM))
+        resolution = monitor.rounded if self.noise.whole == WHOLE_READINGS else monitor.floor
+        return Footing(self.noise.sigma, resolution, ceiling, self.reads_high)
 
     @property
     def reads_high(self) -> bool:
