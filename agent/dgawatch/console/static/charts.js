@@ -7,7 +7,9 @@ class Charts {
     this.embedded = JSON.parse(root.querySelector("script")?.textContent ?? "null");
     this.charts = [...root.querySelectorAll("[data-gas]")].map((figure) => new GasChart(figure, this));
     this.asked = 0;
-    root.parentElement.addEventListener("click", ({ target }) => this.press(target.closest("button")?.dataset ?? {}));
+    root
+      .closest(".columns")
+      .addEventListener("click", ({ target }) => this.press(target.closest("button")?.dataset ?? {}));
     document.addEventListener("dgawatch:changed", (event) => event.detail.push(this.load()));
     new ResizeObserver(() => this.charts.forEach((chart) => chart.plot?.setSize(chart.size()))).observe(root);
     matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", () => this.series && this.draw());
