@@ -210,7 +210,8 @@ class Bench:
             for first in range(0, len(sent), 50):
                 broker.client().publish_all(sent[first : first + 50])
             site.settle(before + len(sent), FOREVER)
-            assert [site.get(page)[0] for page in ("/", "/transformer?name=T1", "/metrics")] == [200] * 3
+            for page in ("/", "/transformer?transformer=T1", "/api/series?transformer=T1", "/metrics"):
+                assert site.get(page)[0] == 200
             rest(site.process)
             ours, peak = mib(site.process), mib(site.process, "VmHWM")
         what = "Memory with 50 transformers and a year, after a refit and console visits"

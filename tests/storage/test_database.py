@@ -7,13 +7,15 @@ import pytest
 from dgawatch.engine.outputs import Kept
 from dgawatch.errors import InputError
 from dgawatch.readings import Flag
+from dgawatch.service.offline import StandIn
+from dgawatch.settings import Settings
 from dgawatch.storage import schema
 from dgawatch.storage.backups import back_up, restore
 from dgawatch.storage.database import FILE_NAME, pragma, prepare
 from dgawatch.storage.locks import ENGINE, Lock
 from dgawatch.storage.reading import StoreReader
 from dgawatch.storage.writing import record
-from support.field import healthy
+from support.field import arcing, healthy, journalled
 
 READINGS = healthy(days=200)
 
@@ -97,3 +99,18 @@ def test_restore_changes_nothing_for_a_bad_file_or_a_folder_in_use(path, tmp_pat
     with Lock(path.parent / ENGINE), pytest.raises(InputError, match="stop the agent"):
         restore(backup, path.parent)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("version", range(1, len(schema.MIGRATIONS) + 1))
+def test_a_site_in_each_format_goes_on_where_it_stopped(tmp_path, version):
+    change(tmp_path / FILE_NAME, (Path(__file__).parent / "fixtures" / f"v{version}.sql").read_text())
+    prepare(tmp_path)
+    with StoreReader(tmp_path) as store:
+        past = store.events()
+        journalled(tmp_path, arcing()[43 * 6 :])
+        with StandIn(Settings(site="north", data_dir=tmp_path)) as stand_in:
+            stand_in.work()
+        assert stored(tmp_path) == [reading.ppm for reading in arcing()[180:]] and not store.rejects()
+        assert store.events()[-len(past) :] == past
+        standing = [alarm.occurrence for alarm in store.status("T1").alarms if alarm.alarm == "gassing"]
+        assert standing == [next(event.occurrence for _, event in past if event.alarm == "gassing")]

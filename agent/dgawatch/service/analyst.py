@@ -18,7 +18,7 @@ from dgawatch.engine.entries import Entry, Import, Order, Tick, Unreadable
 from dgawatch.engine.outputs import Audit, Checkpoint, Kept, Output, Refused
 from dgawatch.errors import InputError
 from dgawatch.forecasting.loading import forecaster_from_bytes
-from dgawatch.payloads import Event, Reply, Status
+from dgawatch.payloads import Event, Forecast, Reply, Status
 from dgawatch.plugins import BadMessage
 from dgawatch.points import points
 from dgawatch.service.equipment import Equipment
@@ -31,7 +31,8 @@ from dgawatch.storage.reading import StoreReader
 from dgawatch.storage.writing import Writer
 
 MAX_COMMAND_BYTES = 16_384
-MAX_BATCH, MAX_BATCH_S = 8000, 2.0
+# A batch should hold several readings of each transformer, whose state is then saved once for all of them.
+MIN_BATCH, BATCH_A_TRANSFORMER, MAX_BATCH_S = 500, 8, 2.0
 STATUSES_A_COMMIT = 100
 STUCK_FILE = "stuck"
 
@@ -40,6 +41,7 @@ STUCK_FILE = "stuck"
 class _Batch:
     since: float = field(default_factory=time.monotonic)
     outputs: list[Output] = field(default_factory=list)
+    forecasts: dict[str, Forecast] = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)
     rejects: list[tuple[int, str, str | None, str, bytes]] = field(default_factory=list)
     replies: list[tuple[int | None, Reply]] = field(default_factory=list)  # to a journal position, or to the topic
@@ -60,6 +62,7 @@ class Analyst:
         self._stuck_file = settings.data_dir / STUCK_FILE
         self._stuck_at = self._stuck_file.read_text() if self._stuck_file.exists() else ""
         self._taking: int | None = None
+        self._batch_size = MIN_BATCH
         self.position = 0
         self.counts: Counter[str] = Counter()
         self.problems: dict[str, str] = {}
@@ -73,7 +76,7 @@ class Analyst:
         return batch is not None and (
             batch.closed
             or bool(batch.events)
-            or len(batch.outputs) + len(batch.rejects) >= MAX_BATCH
+            or len(batch.outputs) + len(batch.rejects) >= self._batch_size
             or time.monotonic() - batch.since > MAX_BATCH_S
         )
 
@@ -119,13 +122,15 @@ class Analyst:
         batch.closed = True
         batch.checkpoint = batch.checkpoint or self._engine.checkpoint()
         watched = set(self._engine.transformers())
+        self._batch_size = max(MIN_BATCH, BATCH_A_TRANSFORMER * len(watched))
         self._stale = {name: None for name in (*self._stale, *self._engine.changed()) if name in watched}
         # An alarm never goes out with the status from before it.
         urgent = [output.transformer for output in batch.events if output.transformer in self._stale]
         names = dict.fromkeys([*urgent, *list(self._stale)[:statuses]])
         fresh = [status for name in names if (status := self._status(name))]
         with transaction(self._db):
-            readings = self._writer.outputs(batch.outputs)
+            # Forecasts go first, since a command that renames or retires a transformer ends its batch.
+            readings = self._writer.outputs([*batch.forecasts.values(), *batch.outputs])
             self._writer.checkpoint(batch.checkpoint)
             for status in fresh:
                 self._write_status(status)
@@ -185,6 +190,9 @@ class Analyst:
         verdicts: list[Audit | Refused] = []
         for entry in entries:
             for output in self._engine.step(entry):
+                if type(output) is Forecast:  # the largest output by far, and only the newest is kept
+                    batch.forecasts[output.transformer] = output
+                    continue
                 batch.outputs.append(output)
                 if type(output) is Kept:
                     continue
@@ -224,8 +232,8 @@ class Analyst:
 
     def _unreadable(self, batch: _Batch, row: Row, transformer: str | None, reason: str, silent: bool) -> None:
         self._reject(batch, row, transformer, reason)
-        if transformer and not silent:
-            self._step(batch, row, [Unreadable(transformer, row.arrived, reason)])
+        if transformer and not silent:  # in a row of this kind, only a poller names a transformer
+            self._step(batch, row, [Unreadable(transformer, row.arrived, reason, configured=row.kind == "unreadable")])
 
     def _reject(self, batch: _Batch, row: Row, name: str | None, reason: str, error: Exception | None = None) -> None:
         source = row.subject or row.kind

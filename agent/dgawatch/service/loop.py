@@ -86,6 +86,8 @@ class Loop:
     def chores(self) -> None:
         """About once a second."""
         self.upkeep.watch_wal()
+        if not self._behind:
+            self._db.execute("PRAGMA shrink_memory")
         self.upkeep.attempt("outbox", self._save_cursors)
 
     def figures(self) -> Figures:

@@ -1,5 +1,6 @@
 """The main thread of `dgawatch run`: signals, and systemd's readiness and watchdog."""
 
+import ctypes
 import gc
 import os
 import signal
@@ -18,6 +19,7 @@ from dgawatch.settings import Settings
 from dgawatch.storage.database import FILE_NAME, Damaged, is_damage
 
 GRACE_S = 10  # for which /health shows a breakdown, before the agent exits to be restarted
+_M_ARENA_MAX = -8
 
 
 def supervise(load: Callable[[], Settings]) -> int:
@@ -25,12 +27,13 @@ def supervise(load: Callable[[], Settings]) -> int:
     signals: SimpleQueue[int] = SimpleQueue()  # the one queue that a signal handler may use
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda caught, _: signals.put(caught))
+    trim = _thrifty_allocator()
     settings = load()
     logs.configure(settings.service.log_level)
     agent = Agent(settings)
     agent.start()
     gc.freeze()
-    gc.set_threshold(20_000)  # a batch is many young objects, all of them still needed
+    gc.set_threshold(5000)  # a batch is many young objects, all of them still needed
     sys.setswitchinterval(0.001)  # so that a page being drawn does not hold up an alarm
     _notify("READY=1")
     every_s = min(int(os.environ.get("WATCHDOG_USEC", 10**7)) / 4e6, 0.5)
@@ -45,6 +48,7 @@ def supervise(load: Callable[[], Settings]) -> int:
         if agent.failure and any(map(is_damage, filter(None, (agent.failure, agent.failure.__cause__)))):
             agent.stop()
             raise Damaged(settings.data_dir / FILE_NAME, agent.failure)
+        trim()
         if not (breakdowns := agent.breakdowns()):
             well_at = time.monotonic()
             _notify("WATCHDOG=1")
@@ -63,6 +67,15 @@ def _reload(agent: Agent, load: Callable[[], Settings]) -> None:
         agent.refuse_reload(type(error).__name__)
     else:
         logs.configure(agent.settings.service.log_level)
+
+
+def _thrifty_allocator() -> Callable[[], object]:
+    """glibc keeps a heap for each thread, and holds on to what a burst has freed. Returns a way to give that back."""
+    libc = ctypes.CDLL(None)
+    if not hasattr(libc, "malloc_trim"):
+        return lambda: None
+    libc.mallopt(_M_ARENA_MAX, 1)
+    return lambda: libc.malloc_trim(0)
 
 
 def _notify(state: str) -> None:

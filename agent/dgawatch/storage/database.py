@@ -57,6 +57,7 @@ def open_to_read(path: Path) -> sqlite3.Connection:
             raise InputError(f"{path} does not exist: give the site file with -c, or run the agent or an import first")
         db = _connect(f"{path.absolute().as_uri()}?mode=ro")
         try:
+            db.execute("PRAGMA cache_size = -256")  # KiB; the system's own cache does the rest
             if pragma(db, "application_id") != schema.APPLICATION_ID:
                 raise Damaged(path, "not a dgawatch database")
             if (found := pragma(db, "user_version")) > len(schema.MIGRATIONS):
