@@ -17,7 +17,7 @@ T2;15.03.2024;555;1050;29;3520;489;;;;
 def test_a_typed_sample_is_explained(run):
     status, out, _ = run("diagnose", "--h2", 555, "--ch4", 1050, "--c2h2", 29, "--c2h4", 3520, "--c2h6", 489)
     assert status == 0
-    for words in ("danger", "T3, thermal fault over 700", "Duval pentagon 2", "CIGRE TB 771", "Not measured"):
+    for words in ("danger", "T3, thermal fault over 700", "Duval pentagon 2", "CIGRE TB 771", "paper -  co2 -"):
         assert words in out
 
 

@@ -53,7 +53,16 @@ def test_two_gases_just_under_their_limits_are_care():
     assert diagnosis.notes[0].startswith("Close to the care level: carbon monoxide 287 ppm (the site's own table: 300)")
 
 
-@pytest.mark.parametrize(("gases", "cause"), [({"co": 1000}, "paper"), ({"co2": 9000}, "co2")])
+@pytest.mark.parametrize(
+    ("gases", "cause"),
+    [
+        ({"co": 1000}, "paper"),
+        ({"co2": 9000}, "co2"),
+        ({"co": 2500, "c2h6": 400}, "paper"),
+        ({"co": 2200, "co2": 40_000}, "paper"),  # the gas that set the state
+        ({"co": 2000, "co2": 51_000}, "co2"),
+    ],
+)
 def test_carbon_oxides_are_causes(gases, cause):
     assert diagnose(**CLEAN | gases).cause == cause
 

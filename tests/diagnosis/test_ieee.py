@@ -26,6 +26,10 @@ RISING = [(125, ppm(h2=40)), (2, ppm(h2=40))]
         ({"h2": 75}, SEALED, "middle", [], 2),  # equal to Table 1
         ({"h2": 200}, SEALED, "middle", [], 2),  # equal to Table 2
         ({"c2h2": 0.3}, SEALED, "middle", [(301, ppm(c2h2=0.3)), (97, ppm(c2h2=0.3))], 1),  # steady is no increase
+        ({"c2h2": 1}, BREATHING, "middle", [(300, ppm(c2h2=0.5)), (150, ppm(c2h2=0.5))], 1),  # "<1", then "<2"
+        ({"c2h2": 0.3}, SEALED, "middle", [(300, ppm(c2h2=0.1)), (150, ppm(c2h2=0.2))], 1),  # noise
+        ({"c2h2": 0.8}, SEALED, "middle", [(150, ppm(c2h2=0))], 2),
+        ({"c2h2": 0.8}, SEALED, "middle", [(300, ppm(c2h2=0)), (150, ppm(c2h2=0.4))], 3),
         ({"h2": 70}, SEALED, "middle", [(1000, ppm(h2=1)), (800, ppm(h2=40))], 1),  # too old for a rate
     ],
 )

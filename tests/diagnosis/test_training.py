@@ -36,6 +36,7 @@ def test_a_site_trains_a_model_and_selects_it(run):
         (5, "1,2,3,4,5,\n", "line 32: unknown label ''"),
         (5, "1,2,,4,5,T1\n", "line 32: a fault case needs a value for c2h2"),
         (5, "0,0,0,0,0,T1\n", "line 32: labelled T1, but it holds no fault gas"),
+        (5, "1,2,3,4,5000000,T1\n", "line 32: c2h6 must be between 0 and"),
         (900, "", "more than the 5000"),
     ],
 )

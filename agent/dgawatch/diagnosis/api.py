@@ -58,7 +58,7 @@ def settings_for(transformer: str | None, settings: Settings) -> Settings:
 def diagnose_samples(samples: Sequence[Sample], settings: Settings, file: Path | None = None) -> Iterator[Diagnosis]:
     """One diagnosis for each, in order. All are checked before the first is given."""
     for sample in samples:
-        if problem := _impossible(sample):
+        if problem := impossible(sample):
             raise InputError(f"{file}, line {sample.line}: {problem}" if file else problem)
     diagnoser, histories = load_diagnoser(settings), _histories(samples)
     for row, sample in enumerate(samples):
@@ -68,7 +68,8 @@ def diagnose_samples(samples: Sequence[Sample], settings: Settings, file: Path |
         yield diagnoser.diagnose(sample.ppm, levels, tuning, histories.get(row, ()))
 
 
-def _impossible(sample: Sample) -> str | None:
+def impossible(sample: Sample) -> str | None:
+    """Why no oil can hold this sample's gases, if so."""
     for gas, value in zip(GASES + EXTRAS[:2], sample.ppm + sample.extras):
         if value < 0 or value > MOST_PPM:
             return f"{gas} must be between 0 and {MOST_PPM:,} ppm, not {value:g}"

@@ -22,6 +22,7 @@ LEAST_PPM = np.array([15, 10, 2, 10, 10])
 LEAST_ERRORS = 2  # and in a rise, some gas must reach this many standard errors
 FINEST_PPM = 0.01
 FAULT_GASES_ONLY = np.array([1, 1, 1, 1, 1, 0, 0])
+KEY_GASES_ONLY = np.array([1, 1, 1, 1, 0, 0, 0])
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,10 @@ class Diagnoser:
         """One sample. Earlier laboratory samples add the changes and rates to its IEEE status."""
         sample = np.array(ppm, float)
         relative = np.fmax(sample / levels.rows[0], 0)
-        outputs = self.classifier.levels.probabilities(np.array([relative, relative * FAULT_GASES_ONLY]))
+        escalated = (sample > levels.rows[1:]).sum(axis=0)  # of each gas: 1 past its fault level, 2 past danger
+        # Ethane alone, which many working units hold, must not explain a state that a carbon oxide has set.
+        rivals = KEY_GASES_ONLY if escalated[CO:].any() else FAULT_GASES_ONLY
+        outputs = self.classifier.levels.probabilities(np.array([relative, relative * rivals]))
         (care, paper, co2), (fault_gases, _, _) = outputs.tolist()
         judged = self._fault_type(sample[:5], tuning)
         scores: dict[Cause, float] = {**dict(zip(FAULT_TYPES, judged.chances.tolist())), "paper": paper, "co2": co2}
@@ -76,10 +80,10 @@ class Diagnoser:
         cause: Cause | None = None
         if grade > NORMAL:
             # An abnormal fault gas comes before the carbon oxides, which are seldom urgent.
-            if fault_gases >= min(0.5, max(paper, co2)) or (sample > levels.rows[1:])[:, :5].any():
+            if fault_gases >= min(0.5, max(paper, co2)) or escalated[:CO].any():
                 cause = judged.likeliest()[0] if judged.nameable else None
             else:
-                cause = "paper" if paper >= co2 else "co2"
+                cause = "paper" if (escalated[CO], paper) >= (escalated[CO2], co2) else "co2"
 
         status = ieee.status(ppm, self._limits.ieee2019[levels.breathing], levels.age, earlier)
         methods = opinions(ppm, tuning.oil, status, state, cause)

@@ -15,6 +15,8 @@ History = Sequence[tuple[float, Ppm]]
 
 YEAR_DAYS = 365.25
 MONTH_DAYS = YEAR_DAYS / 12
+# The standard counts any increase of acetylene. Noise would be one, and so would "<1" followed by "<2".
+LEAST_RISE_PPM = 0.5
 
 
 @dataclass(frozen=True)
@@ -50,15 +52,19 @@ def status(ppm: Ppm, tables: IeeeTables, age: AgeBand, earlier: History = ()) ->
             (3, "above Table 2"): value > tables.table2[age][gas],
             (3, "rising faster than Table 4"): _too_fast([*own[-5:], (0, value)], tables, gas),
             (2, "at or above Table 1"): value >= tables.table1[age][gas],
-            (2, "up by more than Table 3"): bool(own) and value - own[-1][1] > tables.table3[gas],
+            (2, "up by more than Table 3"): bool(own) and _rose(own[-1][1], value, tables.table3[gas]),
         }
         for finding, failed in tests.items():
             if failed:
                 findings.setdefault(finding, []).append(name)
     if not findings:
-        return 1, "every gas under Table 1"
+        return 1, "every measured gas under Table 1"
     worst = max(findings)
     return worst[0], f"{', '.join(findings[worst])} {worst[1]}"
+
+
+def _rose(before: float, after: float, limit: float = 0) -> bool:
+    return round(after - before, 6) > max(limit, LEAST_RISE_PPM)
 
 
 def _too_fast(samples: list[tuple[float, float]], tables: IeeeTables, gas: int) -> bool:
@@ -70,4 +76,4 @@ def _too_fast(samples: list[tuple[float, float]], tables: IeeeTables, gas: int) 
     days, values = zip(*samples)
     # Rounded, since a steady gas can leave a slope of 1e-16, which "any increase" would count.
     rate = round(linear_regression(days, values).slope * YEAR_DAYS, 6)
-    return rate > tables.table4["short" if months < 10 else "long"][gas]
+    return _rose(min(values), values[-1]) and rate > tables.table4["short" if months < 10 else "long"][gas]

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import tzinfo
+from math import isnan
 
 from dgawatch.diagnosis.result import CAUSE_NAMES, Diagnosis, Method
-from dgawatch.readings import by_gas, moment
+from dgawatch.readings import CO, CO2, by_gas, moment
 from dgawatch.tables.reader import Sample
 
 COLUMNS: dict[str, tuple[Method, ...]] = {
@@ -34,7 +35,9 @@ def in_full(sample: Sample, diagnosis: Diagnosis, zone: tzinfo) -> str:
         known = [f"{name} at {percent:.0f}% of care" for name, percent in parts.items() if percent is not None]
         rows += [("Gas level", ", ".join([aging.grade, *known])), ("", aging.meaning)]
     if diagnosis.state != "normal":
-        rows.append(("Scores", "  ".join(f"{name} {score:.2f}" for name, score in diagnosis.scores.items())))
+        unjudged = [name for name, gas in (("paper", CO), ("co2", CO2)) if isnan(sample.ppm[gas])]
+        scores = (f"{name} {'-' if name in unjudged else f'{score:.2f}'}" for name, score in diagnosis.scores.items())
+        rows.append(("Scores", "  ".join(scores)))
     methods = [(one.name, one.result or "-", AGREEMENT[one.agrees], one.detail) for one in diagnosis.methods.values()]
     return "\n\n".join(filter(None, (aligned(rows), aligned(methods), "\n".join(diagnosis.notes))))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dgawatch.diagnosis.api import impossible
 from dgawatch.diagnosis.arrays import Bools, Floats, Ints
 from dgawatch.diagnosis.classifier import FAULT_TYPES
 from dgawatch.diagnosis.views import shares
@@ -90,6 +91,8 @@ def _allowed(path: Path, sample: Sample) -> list[bool]:
     place, label = f"{path}, line {sample.line}", sample.other["label"]
     if label.upper() not in LABELS:
         raise InputError(f"{place}: unknown label {label!r}; use one of {', '.join(LABELS)}")
+    if problem := impossible(sample):
+        raise InputError(f"{place}: {problem}")
     faults = LABELS[label.upper()]
     if faults:
         if lacking := [gas for gas, value in zip(GASES[:5], sample.ppm) if not value >= 0]:
