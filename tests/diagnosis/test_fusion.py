@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from dgawatch.diagnosis.classifier import Calibration
 from dgawatch.diagnosis.fuzzy import Fusion
 from dgawatch.diagnosis.training.genetic import auroc, plain_average, tune
 
@@ -31,6 +32,12 @@ def test_the_first_chromosome_is_the_plain_average():
     genes = plain_average(3)
     assert len(genes) == 72
     assert Fusion(genes[None], np.array([[0.7, 0.8, 0.9]])).fuse(np.array([[[1, -2, 0.4]]])) == pytest.approx(-0.2)
+
+
+def test_a_fault_type_lends_some_chance_to_its_family():
+    calibration = Calibration(np.ones(6), np.zeros(6), np.array([-1.1, 0.25, 2.2]))
+    pd, d1, d2, t1, t2, t3 = chances = calibration.chances(np.array([[-1, -1, 1, -1, -1, -1]]))[0]
+    assert d2 > 0.9 and d1 > 2 * max(t1, t2, t3) and pd > 0 and chances.sum() == pytest.approx(1)
 
 
 def test_auroc_matches_scikit_learn_with_ties():

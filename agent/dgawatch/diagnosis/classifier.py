@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dgawatch.diagnosis.arrays import Floats, sigmoid, softmax
+from dgawatch.diagnosis.arrays import Floats, sigmoid
 from dgawatch.diagnosis.fuzzy import Fusion
 from dgawatch.diagnosis.mixes import KnownMixes
 from dgawatch.diagnosis.views import Normalisation, features, separation
@@ -14,6 +14,7 @@ from dgawatch.readings import CAUSES
 FAULT_TYPES = CAUSES[:6]
 FAMILIES = ("PD", "D", "T")
 FAMILY_OF = np.array([FAMILIES.index(fault.rstrip("123")) for fault in FAULT_TYPES])
+MEMBERS = np.eye(len(FAMILIES))[FAMILY_OF]  # [type, family]
 RAMP_SLOPE = 12
 
 # One sigmoid for each level SVM, on the logarithm of a gas over its care level: at that level, past it and well past.
@@ -52,9 +53,18 @@ class Calibration:
     curve: Floats  # one rising curve for all: where it leaves its floor, that floor, and its power
 
     def chances(self, outputs: Floats) -> Floats:
+        """The family's chance, times the type's share of it. So a plain D2 is likelier to be D1 than T1."""
+        margins = outputs * self.scale + self.offset
+        # A margin of -1 is no evidence, so a family's margin adds up what its types have above that.
+        families, types = self._weights((margins + 1) @ MEMBERS - 1), self._weights(margins)
+        each = families / families.sum(axis=-1, keepdims=True) / (types @ MEMBERS)
+        chances: Floats = types * each[..., FAMILY_OF]
+        return chances
+
+    def _weights(self, margins: Floats) -> Floats:
         start, floor, power = self.curve
-        ramp = np.logaddexp(0, RAMP_SLOPE * (outputs * self.scale + self.offset - start)) / RAMP_SLOPE
-        return softmax(power * np.log(ramp + floor))
+        weights: Floats = (np.logaddexp(0, RAMP_SLOPE * (margins - start)) / RAMP_SLOPE + floor) ** power
+        return weights
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def _calibration(outputs: Floats, averages: Floats, types: Ints) -> Calibration:
     """The scale is that of the SVMs' margins, and the curve the likeliest. A free curve for each type overfits."""
     scale = averages.std(axis=0) / outputs.std(axis=0)
     offset = averages.mean(axis=0) - scale * outputs.mean(axis=0)
-    curves = product(np.linspace(-1.3, -0.8, 11), (0.005, 0.02, 0.08), np.linspace(0.2, 2.4, 23))
+    curves = product(np.linspace(-1.3, -0.8, 6), (0.02, 0.08, 0.25, 0.5), np.linspace(0.2, 4, 39))
     return max(
         (Calibration(scale, offset, np.array(curve)) for curve in curves),
         key=lambda tried: np.log(tried.chances(outputs)[np.arange(len(types)), types]).sum(),
