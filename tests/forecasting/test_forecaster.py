@@ -73,6 +73,12 @@ def test_follows_a_fault_once_gassing_is_detected(shipped, made):
     assert (np.mean(own, 0) < 0.5 * np.mean(last, 0)).all()
 
 
+def test_a_runaways_band_allows_that_it_eases_off(shipped):
+    ppm = with_fault(lambda t: 3 * (2 ** (t / 9) - 1), 0)
+    forecast, straight = shipped.forecast(series_of(ppm), 20), ppm[-1, C2H4] + 30 * np.diff(ppm[-3:, C2H4]).mean()
+    assert ppm[-1, C2H4] < forecast.low[C2H4, -1] < straight < forecast.median[C2H4, -1]
+
+
 def test_expects_a_steady_rise_to_go_on_without_the_detector(shipped):
     ppm = with_fault(lambda t: 2.0 * t, 0)
     assert shipped.forecast(series_of(ppm)).median[C2H4, -1] > ppm[-1, C2H4] + 10

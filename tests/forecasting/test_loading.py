@@ -52,6 +52,6 @@ def test_a_missing_file_is_named(tmp_path):
 def test_loading_and_forecasting_import_no_training_library():
     script = (
         "import sys; from dgawatch.forecasting.loading import load_forecaster; load_forecaster(None);"
-        "print([name for name in ('sklearn', 'scipy') if name in sys.modules])"
+        "print([name for name in ('sklearn', 'scipy', 'numpy.random') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

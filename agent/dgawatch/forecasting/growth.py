@@ -23,6 +23,8 @@ BURST_PPM_A_DAY = 8  # a rise much faster than this is seldom kept up
 BURST_PENALTY = 1.25
 EVENING_DAYS = 0.4  # from the middle of a day's readings to its last
 REPEAT_DAYS = 3
+MOST_SPEED_UP = 8  # times today's rate: a fast runaway is not trusted to keep doubling for a whole month
+SLOWED = 0.5  # of today's rate, which the band always holds: most real episodes ease off
 CLEAR_RISE = 2  # standard errors at which a gas follows the curve halfway
 RISE_ERROR = 0.15  # of the rise ahead, from the errors on simulated faults
 TEMPER = 0.5  # the gases' errors are not independent, so the likelihood overstates its case
@@ -80,6 +82,7 @@ def follow(median: Floats, last_reading: Floats, ensemble: Array) -> Array:
     usual = np.abs(ensemble[::2] - ensemble[1])
     usual += share * (usual.min(0) - usual)
     doubt = np.hypot(rises[::2] - rises[1], RISE_ERROR * rises[1])
+    doubt[0] = np.maximum(doubt[0], rises[1] - SLOWED * rises[1, :, :1] * np.arange(1, HORIZONS[-1] + 1))
     doubt[1] = np.maximum(doubt[1], amounts[:, middle, None] * curves.again[middle] - rises[1])
     below, above = np.hypot(usual, share * doubt)
     return np.array([np.maximum(centre - below, 0), centre, centre + above])
@@ -105,6 +108,7 @@ def _curves() -> _Curves:
     made /= made[:, FIT_DAYS - 1, None]
     prior = np.repeat([mass / len(shapes) for mass, shapes in families for _ in shapes], len(onsets))
     past, days = made[:, :FIT_DAYS], np.arange(FIT_DAYS)
+    daily = np.diff(made[:, FIT_DAYS - 1 : -1])
 
     whiten, smoother = [], []
     for step in WANDER:
@@ -118,7 +122,7 @@ def _curves() -> _Curves:
     lengths = np.linalg.norm(directions, axis=-1)
     return _Curves(
         np.log(prior),
-        made[:, FIT_DAYS:-1] - 1,
+        np.minimum(daily, MOST_SPEED_UP * daily[:, :1]).cumsum(1),
         made[:, -1] - 1,
         np.outer(1 - past[:, -1 - REPEAT_DAYS], np.minimum(times[FIT_DAYS:-1] / REPEAT_DAYS, 1)),
         np.array(whiten, np.float32),

@@ -44,7 +44,7 @@ def predict(arrays: Arrays, features: Features) -> Floats:
     return _forward(arrays, (features.values - arrays["mean"]) * arrays["gain"])[1] + LEAD * features.smoothed
 
 
-def _untrained(x: Floats, rng: np.random.Generator) -> Arrays:
+def _untrained(x: Floats, rng: "np.random.Generator") -> Arrays:
     def layer(inputs: int, outputs: int) -> Floats:
         return rng.normal(0, inputs**-0.5, (inputs, outputs)).astype(np.float32)
 
