@@ -17,7 +17,7 @@ import tempfile
 import time
 from contextlib import closing
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -120,7 +120,8 @@ class Bench:
         self.history = cache(self._history)
 
     def broker(self):
-        return Broker(self.options.mosquitto, Path(tempfile.mkdtemp(dir=self.folder)))
+        window = f"max_inflight_messages {self.options.window}"
+        return Broker(self.options.mosquitto, Path(tempfile.mkdtemp(dir=self.folder)), window)
 
     def _history(self, transformers, days, years_before=0):
         """A data folder with this history. The earlier years are copies of the last."""
@@ -167,12 +168,18 @@ class Bench:
             rest(site.process)
             with site.store() as store:
                 end, before = journal.last_position(store.db) + len(sent), site.count()
-                current = "SELECT count(*) FROM latest WHERE channel = 'status' AND payload ->> 'time' = ?"
-                newest, fleet = sent[-1][1]["time"], len(store.watched())
+                newest = sent[-1][1]["time"]
+
+                def current(name):
+                    query = "SELECT payload ->> 'time' FROM latest WHERE transformer = ? AND channel = 'status'"
+                    if store.db.execute(query, (name,)).fetchall() == [(newest,)]:
+                        return True
+                    return store.flagged(name, store.span(name)[1])  # which leaves the status as it was
 
                 def analysed():
                     until(lambda: not journal.backlog(store.db))
-                    wait_for(lambda: store.db.execute(current, (newest,)).fetchone()[0] >= 0.99 * fleet, FOREVER)
+                    for name in store.watched():
+                        until(partial(current, name))
 
                 costs = drain(
                     broker, site.process, sent, lambda: until(lambda: journal.last_position(store.db) >= end), analysed
@@ -325,6 +332,7 @@ def main():
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--mosquitto", default=shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin"))
     parser.add_argument("--node-red", default=shutil.which("node-red"))
+    parser.add_argument("--window", type=int, default=20, help="the broker's max_inflight_messages")
     parser.add_argument("--runs", type=int, default=RUNS)
     options = parser.parse_args()
     if not options.mosquitto:

@@ -169,6 +169,24 @@ def test_import_is_silent_idempotent_and_undone_by_nothing(tmp_path):
     assert [json.loads(line)["flag"] for line in one_day.splitlines()] == ["ok"] * 6
 
 
+def test_import_refuses_a_reading_from_the_future(tmp_path):
+    site = Site(tmp_path, 1)
+    file = table(tmp_path / "typo.csv", healthy(), healthy(days=1, start=int(time.time()) + 300 * DAY))
+    with pytest.raises(InputError, match=r"T1 has a reading dated .* nothing was imported"):
+        run(site, "import", file)
+    assert not site.data_dir.exists()
+
+
+def test_a_command_that_runs_the_engine_gives_way_to_an_agent(site):
+    journalled(site.data_dir, healthy()[:10])
+    with StandIn(load_settings(site.file)) as stand_in:
+        stand_in.work()
+        site.start(until=None)
+        wait_for(lambda: stand_in.work() or site.logged("subscribed"))
+        journalled(site.data_dir, healthy()[10:])
+        site.settle(30)
+
+
 def test_import_backup_and_restore_beside_a_running_agent(broker, site, tmp_path):
     site.service["refit"], story = True, arcing(days=46)
     site.start()

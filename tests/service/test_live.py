@@ -1,19 +1,29 @@
 """The agent's main job, through a real Mosquitto."""
 
 import json
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
 
+from dgawatch.forecasting.loading import forecaster_bytes, load_forecaster
+from dgawatch.forecasting.peers import peer_group
 from dgawatch.payloads import Event
 from dgawatch.readings import DAY, HOUR, iso
 from dgawatch.replaying import replay
+from dgawatch.service.offline import StandIn
+from dgawatch.settings import Settings
 from dgawatch.settings.loading import load_settings
+from dgawatch.storage import journal
+from dgawatch.storage.database import open_to_write, prepare
+from dgawatch.storage.journal import Row
+from dgawatch.storage.reading import StoreReader
 from dgawatch.storage.writing import MAX_REJECTS
 from dgawatch.tables.reader import read_readings
 from support.broker import wait_for
-from support.field import START, arcing, events, healthy, messages
+from support.field import START, arcing, events, healthy, journalled, messages
 
 
 def test_the_real_discharge_is_retained_and_is_what_replay_reports(shared, broker, site):
@@ -139,3 +149,24 @@ def test_past_the_limit_on_transformers_the_others_are_still_watched(broker, sit
     wait_for(lambda: site.count("rejects") == 6)
     with site.store() as store:
         assert store.watched() == ["A", "B"] and "max_transformers" in store.rejects()[0].reason
+
+
+def test_a_refitted_model_serves_from_its_row_on_and_after_a_restart(tmp_path):
+    readings, shipped = healthy(days=62), load_forecaster(None)
+    other = forecaster_bytes(replace(shipped, bands=replace(shipped.bands, edges=shipped.bands.edges * 3)))
+
+    def last_forecast(name, *models):
+        settings = Settings(data_dir=tmp_path / name)
+        journalled(settings.data_dir, readings[:-6])
+        with closing(open_to_write(prepare(settings.data_dir))) as db:
+            journal.append(db, [Row("model", peer_group(settings.defaults, 2022), 0, model) for model in models])
+        for more in (readings[-6:], ()) if name == "at once" else ((), readings[-6:]):
+            journalled(settings.data_dir, more)
+            with StandIn(settings) as stand_in:
+                stand_in.work()
+        with StoreReader(settings.data_dir) as store:
+            return store.forecast("T1")
+
+    refitted = last_forecast("at once", other)
+    assert refitted == last_forecast("restarted", other) == last_forecast("then damaged", other, other[:999])
+    assert refitted != last_forecast("shipped")

@@ -111,7 +111,7 @@ def _show_gases(one: "Status") -> None:
         rate, limit = one.rates.get(gas), one.limits.get(gas)
         when = "" if limit is None else "not within 30 days" if limit.days is None else f"in about {limit.days} days"
         ahead = f"{limit.state} at {limit.limit:g}, {when}" if limit else ""
-        _say(f"    {gas.upper():<5}{ppm:>10.1f}{'-' if rate is None else f'{rate:+.2f}':>9}  {ahead}".rstrip())
+        _say(f"    {gas.upper():<5}{ppm:>10.1f}{'-' if rate is None else f'{rate:+z.2f}':>9}  {ahead}".rstrip())
 
 
 def _say(line: str, to_stderr: bool = False, colour: str | None = None) -> None:

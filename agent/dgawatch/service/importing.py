@@ -7,7 +7,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from math import inf
 
-from dgawatch.readings import DAY, Reading
+from dgawatch.errors import InputError
+from dgawatch.readings import DAY, Reading, iso
 from dgawatch.service.offline import StandIn
 from dgawatch.settings import Settings
 from dgawatch.storage import journal
@@ -37,6 +38,13 @@ def import_readings(
     series: dict[str, list[Reading]] = {}
     for reading in readings:
         series.setdefault(reading.transformer, []).append(reading)
+    for name, own in series.items():
+        # One such row would make every live reading after it a late one.
+        if own[-1].time > (now := int(time.time())) + DAY:
+            raise InputError(
+                f"{name} has a reading dated {iso(own[-1].time)}, and this box's clock says {iso(now)}. "
+                "Correct the file or the clock; nothing was imported."
+            )
     path = prepare(settings.data_dir)
     refusals: dict[str, str] = {}
     sent: deque[tuple[str, int]] = deque()

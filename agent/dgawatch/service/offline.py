@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 from dgawatch.settings import Settings
 from dgawatch.storage.database import FILE_NAME, open_to_write
-from dgawatch.storage.locks import ENGINE, Lock
+from dgawatch.storage.locks import ENGINE, Lock, agent_is_running
 from dgawatch.storage.reading import StoreReader
 
 if TYPE_CHECKING:
@@ -13,20 +13,21 @@ if TYPE_CHECKING:
 
 
 class StandIn:
-    """What it decides waits in the outbox for the agent's next start. An agent that starts meanwhile waits for it."""
+    """What it decides waits in the outbox for the agent's next start. It gives way to one that starts meanwhile."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._held = ExitStack()
         self._analyst: Analyst | None = None
-
-    @property
-    def acted(self) -> bool:
-        return self._analyst is not None
+        self.acted = False
 
     def work(self) -> None:
         """Take all that is in the journal, unless another process runs the engine."""
-        if analyst := self._analyst or self._take_over():
+        if agent_is_running(self._settings.data_dir):
+            self._held.close()
+            self._analyst = None
+        elif analyst := self._analyst or self._take_over():
+            self.acted = True
             while analyst.work(1.0) or not analyst.settled:
                 analyst.commit()
 
