@@ -56,6 +56,21 @@ def test_closing_ends_a_discharge_and_its_gas_does_not_reopen_it():
     assert (rig.events("gassing")[-1].event, rig.events("gassing")[-1].outcome) == ("cleared", "real")
 
 
+def test_closing_within_hours_of_a_jump_sticks():
+    readings = simulated(days=30, faults=[("D1", 20.55, 0.05, 28)])
+    rig = Rig().feed(readings, 0, 20.9)
+    rig.command("close", occurrence=rig.heard()[0].occurrence, outcome="real")
+    assert len(rig.feed(readings, 20.9).heard("gassing")) == 1
+
+
+def test_closing_an_unconfirmed_jump_sticks():
+    rig = Rig().feed(simulated(days=20.1, edits=[{"from": 20, "set": {"c2h2": 30}}]))
+    rig.wait_until(20.45)
+    rig.command("close", occurrence=rig.heard()[0].occurrence, outcome="monitor")
+    rig.wait_until(22)
+    assert len(rig.heard("gassing")) == 1
+
+
 def test_closing_does_not_hide_gas_that_keeps_coming():
     readings = simulated(days=50, faults=[("T3", 20, 30, 50)])
     rig = Rig().feed(readings, 0, 30)

@@ -70,6 +70,12 @@ def test_a_sister_still_sick_takes_over_the_alarm(shared_monitor):
     assert [event.transformer for event in rig.heard()] == ["blue", "red"]
 
 
+def test_a_discharge_long_after_a_sisters_is_no_echo(shared_monitor):
+    sister = simulated("red", 35, faults=[("D1", 20.1, 0.05, 500)])
+    rig = shared_monitor.feed(sister + simulated("blue", 35, faults=[("D1", 27.1, 0.05, 28)]))
+    assert [event.severity for event in rig.heard() if event.transformer == "blue"] == ["fault"]
+
+
 @pytest.mark.parametrize(("ppm", "severity", "carried"), [(24, "care", "red"), (200, "danger", None)])
 def test_an_echo_of_a_sister_is_at_most_care(shared_monitor, ppm, severity, carried):
     sister, own = simulated("red", 64, faults=[("D1", 60.1, 0.05, 300)]), [("D1", 60.25, 0.05, ppm)]

@@ -7,9 +7,10 @@ from typing import Any
 from dgawatch.alarms import wording
 from dgawatch.alarms.lifecycle import Alarm, Finding, Words
 from dgawatch.engine.unit import Unit
-from dgawatch.gassing.episode import Episode, made
+from dgawatch.gassing.episode import Episode, known, made
 from dgawatch.payloads import SEVERITIES, AlarmKind, AlarmStatus, Event, EventKind
 from dgawatch.readings import CARE, DAY, FAULT, FAULT_GASES, NORMAL, moment
+from dgawatch.screening.noise import medians
 
 CARRY_OVER_SHARE = 0.15  # of a sister's rise, at most, passes through a shared monitor
 LAB_STANDS_S = 90 * DAY
@@ -131,8 +132,12 @@ def _echoed(unit: Unit, episode: Episode) -> Unit | None:
     ours = episode.rise
     for sister in unit.sisters:
         if theirs := sister.state.detector.episode:
-            allowed = [CARRY_OVER_SHARE * max(theirs.rise[gas], 0) for gas in FAULT_GASES]
-            own = [gas for gas in FAULT_GASES if ours[gas] > allowed[gas] + 3 * episode.error[gas]]
+            # Only what the sister has gained since this rise began can have been carried over.
+            day = episode.onset // DAY - 1
+            then = known(medians(sister.window.series.between(day - 2, day).median.tolist()), theirs.base)
+            allowed = [CARRY_OVER_SHARE * max(0, theirs.now[gas] - then[gas]) for gas in FAULT_GASES]
+            slack = [3 * error + 0.1 * sum(allowed) for error in episode.error]
+            own = any(ours[gas] > allowed[gas] + slack[gas] for gas in FAULT_GASES)
             if not own and any(allowed[gas] > ours[gas] > episode.error[gas] for gas in FAULT_GASES):
                 return sister
     return None

@@ -14,6 +14,7 @@ from dgawatch.errors import InputError
 from dgawatch.payloads import SEVERITIES, AlarmKind, Hold
 from dgawatch.readings import CARE, DANGER, DAY, HOUR, NORMAL, Flag, iso, moment
 from dgawatch.screening.screen import Screen
+from dgawatch.screening.steps import Sample
 
 MOST_REVIEW_S = 2 * 366 * DAY
 
@@ -87,6 +88,7 @@ def _close(unit: Unit, command: commands.Close, note: str, time: int) -> str:
     listed = next((old for old in state.unresolved if old.occurrence == command.occurrence), None)
     if listed:
         state.unresolved.remove(listed)
+        state.unlatched = state.unlatched if state.unresolved else None
         if state.alarms["gassing"].occurrence != command.occurrence:
             # A later occurrence holds the alarm's topic, so that one is put back after this.
             old = Alarm(listed.occurrence, severity=SEVERITIES.index(listed.severity) + CARE, cause=listed.cause)
@@ -101,7 +103,7 @@ def _close(unit: Unit, command: commands.Close, note: str, time: int) -> str:
         raise InputError(f"the {kind} alarm's cause still stands: shelve it, or accept the level")
     if kind == "gassing" and unit.standing(kind):
         state.latched = state.unconfirmed = None
-        state.detector.close(state.latest, state.screen.steps.level)
+        state.detector.close(Sample(state.clock.latest or time, state.screen.steps.level))
     _clear(unit, kind, why, time, **more)
     return done
 
@@ -134,8 +136,10 @@ def _declare(unit: Unit, command: Command, time: int) -> str:
         unit.context.outputs.append(Reflagged(unit.name, sample.time, Flag.SPIKE))
     state.problems.pop("lab", None)
     new_baseline(unit, (state.clock.latest or time) + 1)
+    state.declared = state.clock.latest or time
     if command.action == "degassed":
         clean_oil(unit, time)
+        state.unlatched = None
         clear_all(unit, command, f"The oil was degassed, says {command.by}.", time, GAS_ALARMS)
     elif command.action == "replace_monitor":
         state.screen, state.problems, state.clock.problem = Screen(), {}, None

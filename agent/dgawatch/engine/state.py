@@ -41,6 +41,7 @@ class UnitState:
     o2_n2: float = nan
     baseline: int | None = None
     cleaned: int = 0  # when the oil was last degassed
+    declared: int = 0  # when an operator last started a baseline
     marks: int = 0  # of the open day
     heard_s: float = 0.0  # on the listening clock: any reading, and the last that was no repeat
     heard_running_s: float = 0.0
@@ -48,6 +49,7 @@ class UnitState:
     unreadable: int = 0
     problems: dict[str, str] = field(default_factory=dict)  # beside those that screening and the clock find
     latched: Episode | None = None  # a discharge that stands until it is closed
+    unlatched: Episode | None = None  # one that a fall in the gases released, in case that was no degassing
     unconfirmed: Episode | None = None  # a jump that no reading followed
     alarms: dict[AlarmKind, Alarm] = field(default_factory=dict)
     retained: dict[AlarmKind, Event] = field(default_factory=dict)

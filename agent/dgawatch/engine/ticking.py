@@ -59,7 +59,7 @@ def _overdue(unit: Unit, time: int) -> bool:
     if unit.context.state.listened_s - state.measured_s <= 2 * unit.cadence_s or "bad" in screen.problems:
         return False
     sample = screen.steps.pending[0]
-    if not screen.steps.could_be_fault(sample, screen.noise.sigma):
+    if sample.time <= state.detector.ended or not screen.steps.could_be_fault(sample, screen.noise.sigma):
         return False
     state.unconfirmed = state.detector.unconfirmed(sample, screen.footing(unit.monitor), unit.table.care, unit.tuning)
     if state.unconfirmed:

@@ -23,6 +23,7 @@ from dgawatch.window import Mark
 NOT_TRUSTED = "The monitor gave no usable readings on the last day."
 UNHEARD = ("silent", "link", "unreadable", "imported")
 SURE_OF_A_CHANGE = 0.6
+DEGASSED_DAYS = 3
 DEGASSING_DAYS = 21  # the longest that treating the oil is taken to last
 
 
@@ -52,7 +53,7 @@ def take(unit: Unit, reading: Reading) -> None:
         state.problems = {code: text for code, text in state.problems.items() if code not in UNHEARD}
     if latest is not None and closing:  # first, so that the day's forecast is made only from before this reading
         close_day(unit, latest // DAY, time)
-    flag, ruling = state.screen.check(time, reading.ppm, unit.monitor)
+    flag, ruling = state.screen.check(time, reading.ppm, unit.monitor, _rising(unit, time) is not None)
     state.clock.latest, state.heard_s, state.unreadable = time, unit.context.state.listened_s, 0
     state.heard_running_s = unit.context.state.running_s
     if closing or latest is None:
@@ -86,7 +87,7 @@ def clean_oil(unit: Unit, time: int) -> None:
             *state.unresolved[-9:],
             listed.model_copy(update={"note": note, "unresolved": True, "active": False, "phase": "normal"}),
         ]
-    state.latched = state.unconfirmed = None
+    state.unlatched, state.latched, state.unconfirmed = state.latched, None, None
     state.detector.end(time)
     state.holds.pop("accepted", None)
     state.outlook = Outlook()
@@ -119,23 +120,23 @@ def _settle(unit: Unit, ruling: Ruling, time: int) -> bool:
         settled = [replace(sample, flag=Flag.SPIKE) for sample in ruling.spikes] + ruling.accepted[:-1]
         if ruling.shift:  # a day that holds readings from both sides of a step belongs to neither
             new_baseline(unit, ruling.accepted[0].time)
+        if ruling.shift is Shift.RETURNED and state.unlatched and degassed(screen.steps.level, ruling.before):
+            state.latched, state.unlatched, state.cleaned = state.unlatched, None, 0  # it was the monitor after all
+            del state.unresolved[-1:]
         _reflag(unit, settled, time // DAY, bool(ruling.shift))
     if not ruling.accepted:
         return False
     state.latest = ruling.accepted[-1]
     if not unit.trusted:
         state.marks |= Mark.DOUBTFUL
-    if not unit.context.settings.alarms.gassing or "bad" in screen.problems:
-        samples = []
-    elif ruling.shift is Shift.FELL:
-        samples = [Sample(time, screen.steps.level)]
-    else:
-        samples = ruling.accepted
+    samples = ruling.accepted if unit.context.settings.alarms.gassing else []
     was = detector.episode
-    graded = was.severity if was else 0
+    graded, tentative = (was.severity, not was.confirmed) if was else (0, False)
     level, footing = screen.steps.level, screen.footing(unit.monitor)
     for sample in samples:
         detector.reading(sample, level, footing, unit.table.care, unit.tuning)
+    if was and tentative and (detector.episode is None or detector.episode.opened < was.opened):
+        _reflag(unit, [Sample(was.opened, was.now, Flag.SPIKE)], time // DAY, False)
     if episode := detector.episode:
         state.marks |= Mark.GASSING
         if unconfirmed and episode is not was:
@@ -145,16 +146,16 @@ def _settle(unit: Unit, ruling: Ruling, time: int) -> bool:
             name_cause(unit, episode, time)
     confirmed = len(screen.steps.trail) > 1 and not screen.reads_high
     worse = confirmed and state.outlook.reading(tuple(map(min, *screen.steps.trail[-2:])), footing.noise, unit.levels)
-    if episode and episode is not was and not unit.quiet and len(unit.window.series):
+    if episode and episode is not was and episode.opened == time and not unit.quiet and len(unit.window.series):
         _forecast_now(unit, episode, time)
-    return worse or bool(episode or was)
+    return worse or bool(episode or was or ruling.shift)
 
 
 def _reflag(unit: Unit, settled: list[Sample], open_day: int, shifted: bool) -> None:
     for sample in settled:
         unit.window.reflag(sample.time, sample.flag)
         unit.context.outputs.append(Reflagged(unit.name, sample.time, sample.flag))
-    if not shifted and any(sample.time // DAY == open_day - 1 and sample.flag is not Flag.SPIKE for sample in settled):
+    if not shifted and any(sample.time // DAY == open_day - 1 for sample in settled):
         _summarise(unit, open_day - 1, unit.window.marks(open_day - 1))
 
 
@@ -197,13 +198,15 @@ def close_day(unit: Unit, day: int, time: int) -> None:
         state.outlook.crossings = {}
         _publish(unit, (day + 1) * DAY, day + 1, None, NOT_TRUSTED)
         return
+    if detector.episode and not detector.episode.confirmed:
+        return  # the day ended on a jump, and the next reading will say what it was
     series, noise = window.series, state.screen.noise.sigma
     since_day = (state.baseline or 0) // DAY
     if max(unit.standing("gassing"), unit.standing("condition")) < FAULT:
         state.screen.lapse_doubt(time)
-    if unit.trusted and _degassed_lately(unit, median):
+    if unit.trusted and _degassed_lately(unit):
         clean_oil(unit, time)
-    if unit.context.settings.alarms.gassing and "bad" not in state.screen.problems:
+    if unit.context.settings.alarms.gassing:
         detector.day(series, since_day, state.screen.footing(unit.monitor), unit.tuning)
     if detector.episode and detector.episode.risen >= day * DAY:
         name_cause(unit, detector.episode, time)
@@ -223,24 +226,30 @@ def close_day(unit: Unit, day: int, time: int) -> None:
     _publish(unit, (day + 1) * DAY, day + 1, path, TOO_LITTLE_HISTORY)
 
 
-def _degassed_lately(unit: Unit, median: Ppm) -> bool:
-    """Whether today is the first day on which most of every gas of the last weeks has gone."""
-    table = unit.window.series.median
-    if len(table) > 4 and (table[-1] > 0.8 * table[-4]).any() and not unit.window.series.marks[-4:].any():
+def _degassed_lately(unit: Unit) -> bool:
+    """Whether most of every gas of the last weeks has gone. To release a discharge, it must have stayed away."""
+    state, series = unit.state, unit.window.series
+    table, stay = series.median, DEGASSED_DAYS if state.latched else 1
+    if len(table) > 7 and (table[-1] > 0.8 * table[-7]).any() and not series.table[-7:, -1].any():
         return False
+    table = series.between(state.declared // DAY + 1, series.last_day).median
     known = table[~np.isnan(table).all(axis=1)][-DEGASSING_DAYS:]
-    if len(known) < 2:
+    if len(known) <= stay or state.cleaned > (series.last_day - DEGASSING_DAYS) * DAY:
         return False
-    before = tuple(np.fmax.reduce(known[:-1]).tolist())
-    return degassed(before, median) and unit.state.cleaned < (unit.window.series.last_day - DEGASSING_DAYS) * DAY
+    before, now = (tuple(np.fmax.reduce(days).tolist()) for days in (known[:-stay], known[-stay:]))
+    return degassed(before, now)
+
+
+def _rising(unit: Unit, time: int) -> Episode | None:
+    episode = unit.state.detector.episode
+    return episode if episode and not episode.frozen and time - episode.risen < 3 * DAY else None
 
 
 def _predict(unit: Unit, time: int) -> Trajectory | None:
-    forecaster, episode = unit.forecaster, unit.state.detector.episode
+    forecaster, episode = unit.forecaster, _rising(unit, time)
     if forecaster is None or unit.quiet:
         return None
-    rising = episode is not None and not episode.frozen and time - episode.risen < 3 * DAY
-    days = max((time - episode.onset) / DAY, 1) if episode and rising else 0
+    days = max((time - episode.onset) / DAY, 1) if episode else 0
     return forecaster.forecast(unit.window.series, gassing_days=days)
 
 

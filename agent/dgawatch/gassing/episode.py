@@ -17,9 +17,10 @@ class Episode:
     now: Ppm  # the level that the rise is reckoned to
     error: Ppm  # of each fault gas's rise
     risen: int  # when gas was last seen rising, over any span
-    quickened: int  # and over a few days
     jumped: int = 0  # and from one reading to the next
-    quiet_days: int = 0
+    arced: int = 0  # and acetylene so
+    slow_days: int = 0  # days with readings since gas last rose over a few days
+    quiet_days: int = 0  # and since it rose at all
     confirmed: bool = True
     frozen: bool = False  # the baseline has moved since, so its rise can no longer be followed
     severity: int = CARE
@@ -35,8 +36,8 @@ class Episode:
 
     @property
     def with_hydrogen(self) -> bool:
-        """A jump in which hydrogen doubles is no artefact of a monitor that reads high."""
-        return self.jumped > 0 and self.rise[H2] > max(self.base[H2], 10 * self.error[H2])
+        """A jump that brings much hydrogen is no artefact of a monitor that reads high."""
+        return self.jumped > 0 and self.rise[H2] > max(10, 0.2 * self.base[H2], 5 * self.error[H2])
 
     @property
     def arcing(self) -> bool:

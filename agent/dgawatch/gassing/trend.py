@@ -21,7 +21,7 @@ FAULT = slice(0, 5)
 # The most that counts as a unit's ordinary drift: the top of IEC 60599's typical yearly rises, in ppm a day.
 TYPICAL_RATE = np.array([132, 120, 4, 146, 90]) / 365
 # Smaller changes than these mean nothing, however steady the monitor.
-FLOOR_PPM = np.array([0.35, 0.2, 0.1, 0.15, 0.5])
+FLOOR_PPM = np.array([0.35, 0.2, 0.15, 0.15, 0.5])
 FLOOR_SHARE = 0.005
 PRIOR_SHARE = 0.012  # of the level: the wander assumed of a unit with no past
 MEAN_TO_SIGMA = 1.25

@@ -19,5 +19,10 @@ def degassed(before: Ppm, now: Ppm) -> bool:
 
 
 def under_reads(before: Ppm, now: Ppm) -> bool:
-    collapsed = [share for gas, share in _shares(before, now).items() if share < 0.3 and gas <= CO]
-    return (len(collapsed) >= 2 or 0 in collapsed) and not degassed(before, now)
+    deep = [share for gas, share in _shares(before, now).items() if share < 0.3 and gas <= CO]
+    return (len(deep) >= 2 or min(deep, default=1) < 0.1) and not degassed(before, now)
+
+
+def collapsed(before: Ppm, now: Ppm) -> bool:
+    """For either reason."""
+    return now[CO] < 0.5 * before[CO] or degassed(before, now) or under_reads(before, now)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dgawatch.readings import CO, CO2, DAY, GAS_NAMES, GASES, HOUR, MINUTE, NO_PPM, Flag, Ppm
 from dgawatch.screening.falls import degassed, under_reads
-from dgawatch.screening.noise import FINEST, WHOLE_READINGS, Noise
+from dgawatch.screening.noise import FINEST, WHOLE_READINGS, Noise, medians
 from dgawatch.screening.plausibility import Plausibility, dead
 from dgawatch.screening.steps import LEAST_PPM, Ruling, Sample, Shift, Steps
 from dgawatch.settings import Tuning
@@ -42,6 +42,7 @@ class Footing(NamedTuple):
     resolution: Ppm  # the error that no averaging removes
     ceiling: Ppm  # up to this, a rise may be only a monitor that read low coming back
     reads_high: bool
+    flaky: bool  # many of its readings fail, so no single one is believed
 
 
 @dataclass(slots=True)
@@ -68,7 +69,7 @@ class Screen:
     def cadence_s(self, monitor: Monitor) -> int:
         return monitor.cadence_s or (median_high(self.gaps_s) if len(self.gaps_s) >= 3 else USUAL_CADENCE_S)
 
-    def check(self, time: int, raw: Ppm, monitor: Monitor) -> tuple[Flag, Ruling]:
+    def check(self, time: int, raw: Ppm, monitor: Monitor, gassing: bool) -> tuple[Flag, Ruling]:
         """The reading's flag, and which readings are now settled."""
         ppm, flag = monitor.plausibility.masked(raw)
         sample, last = Sample(time, ppm, flag), self.last
@@ -85,7 +86,7 @@ class Screen:
         if failure:
             self._score(failure)
             return failure, NOTHING
-        ruling = self.steps.judge(sample, self.noise.sigma)
+        ruling = self.steps.judge(sample, self.noise.sigma, gassing)
         self.noise.learn(ppm, monitor.floor)
         if ruling.shift is Shift.SCALED:
             self.noise.rescale(ruling.before, self.steps.level)
@@ -104,7 +105,7 @@ class Screen:
         if self.doubt and not self.doubt.high:
             ceiling = tuple(1.5 * then + least for then, least in zip(self.doubt.before, LEAST_PPM))
         resolution = monitor.rounded if self.noise.whole == WHOLE_READINGS else monitor.floor
-        return Footing(self.noise.sigma, resolution, ceiling, self.reads_high)
+        return Footing(self.noise.sigma, resolution, ceiling, self.reads_high, "bad" in self.problems)
 
     @property
     def reads_high(self) -> bool:
@@ -173,7 +174,7 @@ class Screen:
                 doubt.since = time
         elif ruling.shift is Shift.SCALED and (level[CO2] > 1.5 * before[CO2] or level[CO] > 1.5 * before[CO]):
             self.doubt = Doubt(True, time, before)
-        elif ruling.shift is Shift.FELL and under_reads(before, level):
+        elif ruling.shift is Shift.FELL and under_reads(before, _lowest(ruling.accepted)):
             self.doubt = Doubt(False, time, before)
         if self.doubt is None:
             self.problems.pop("doubt", None)
@@ -181,6 +182,11 @@ class Screen:
             self.problems["doubt"] = "Every gas jumped alike, so it is probably reading high."
         else:
             self.problems["doubt"] = "Gases collapsed in a way that degassing does not explain."
+
+
+def _lowest(samples: list[Sample]) -> Ppm:
+    """Of the first readings and the last, so that a fault just after a fall does not hide how deep it was."""
+    return tuple(map(min, *(medians([sample.ppm for sample in part]) for part in (samples[:3], samples[-3:]))))
 
 
 def same(one: Ppm, other: Ppm) -> bool:

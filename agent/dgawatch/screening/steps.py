@@ -7,14 +7,16 @@ Any other rise waits for the next reading. A fall must last a day, since no faul
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from dgawatch.readings import C2H2, CO, CO2, DAY, FAULT_GASES, H2, NO_PPM, Flag, Ppm
-from dgawatch.screening.falls import degassed, under_reads
+from dgawatch.readings import CO, CO2, DAY, FAULT_GASES, H2, NO_PPM, Flag, Ppm
+from dgawatch.screening.falls import collapsed, degassed, under_reads
 from dgawatch.screening.noise import medians
 
 SIGMAS, SHARE = 6, 0.05
 LEAST_PPM: Ppm = (2.0, 2.0, 0.5, 1.0, 3.0, 5.0, 40.0)
 GAP_SHARE_A_DAY, GAP_SHARE_MOST = 0.02, 0.25  # how far a level may move unseen
 FALL_S, FALL_READINGS = DAY, 3
+LEAP = 2
+OUTAGE_S = 2 * DAY
 RETURN_S, ONE_GAS_RETURN_S = 500 * DAY, 21 * DAY  # how long after a fall the former level may come back
 OXIDES = (CO, CO2)
 
@@ -50,18 +52,18 @@ class Steps:
     pending: list[Sample] = field(default_factory=list)
     former: Sample | None = None  # the level before the last fall
 
-    def judge(self, sample: Sample, noise: Ppm) -> Ruling:
+    def judge(self, sample: Sample, noise: Ppm, gassing: bool) -> Ruling:
         moves = self.moves(sample, noise)
         if not self.pending:
             return self._open(sample, moves, noise, [])
         first = self.moves(self.pending[0], noise)
-        falling = min(first) < -1
+        falling = self._falling(self.pending[0], first)
         if falling:
             gas = CO if first[CO] < -1 else first.index(min(first))
             lasts = moves[gas] < min(-1, first[gas] / 2)
         else:
             gas = first.index(max(first))
-            lasts = moves[gas] > first[gas] / 2 and min(moves) >= -1
+            lasts = moves[gas] > first[gas] / 2 and not self._falling(sample, moves)
         if not lasts:
             spikes, self.pending = self.pending, []
             return self._open(sample, moves, noise, spikes)
@@ -69,7 +71,7 @@ class Steps:
         if falling and (len(self.pending) < FALL_READINGS or sample.time - self.pending[0].time < FALL_S):
             return Ruling([], [])
         held, self.pending, before = self.pending, [], self.level
-        shift = Shift.FELL if falling else self._monitors_doing(held[0], first, noise)
+        shift = Shift.FELL if falling else self._monitors_doing(held[0], first, noise, gassing)
         if falling:
             recent = self.former and sample.time - self.former.time < ONE_GAS_RETURN_S
             highest = tuple(map(max, before, self.former.ppm)) if self.former and recent else before
@@ -94,7 +96,11 @@ class Steps:
     def could_be_fault(self, sample: Sample, noise: Ppm) -> bool:
         """Whether this waiting reading would count as gassing if the next one agreed."""
         moves = self.moves(sample, noise)
-        return min(moves) >= -1 and self._monitors_doing(sample, moves, noise) is None
+        return not self._falling(sample, moves) and self._monitors_doing(sample, moves, noise, False) is None
+
+    def _falling(self, sample: Sample, moves: list[float]) -> bool:
+        """One gas that drops must not hide others that leap, unless the whole reading has collapsed."""
+        return min(moves) < -1 and (max(moves[:CO]) < LEAP or collapsed(self.level, sample.ppm))
 
     def _open(self, sample: Sample, moves: list[float], noise: Ppm, spikes: list[Sample]) -> Ruling:
         if min(moves) < -1 or (max(moves) > 1 and not self._clean(sample, moves, noise)):
@@ -117,22 +123,23 @@ class Steps:
         former, risen = self.former, [gas for gas, move in enumerate(moves) if move > 1]
         if former is None or not risen:
             return False
-        if risen[-1] < CO and degassed(former.ppm, self.level):
+        if degassed(former.ppm, self.level) and not all(sample.ppm[gas] > 0.6 * former.ppm[gas] for gas in OXIDES):
             return False  # every gas has a higher former level, and a fault leaves the oxides down
         whole = risen[-1] >= CO or under_reads(former.ppm, self.level)
         if sample.time - former.time > (RETURN_S if whole else ONE_GAS_RETURN_S):
             return False
         return all(sample.ppm[gas] < 1.5 * former.ppm[gas] + SIGMAS * noise[gas] for gas in risen)
 
-    def _monitors_doing(self, sample: Sample, moves: list[float], noise: Ppm) -> Shift | None:
+    def _monitors_doing(self, sample: Sample, moves: list[float], noise: Ppm, gassing: bool) -> Shift | None:
         if self._returning(sample, moves, noise):
             return Shift.RETURNED
         gains = [(x + least) / (level + least) for x, level, least in zip(sample.ppm, self.level, LEAST_PPM)]
-        oxides = [gains[gas] for gas in OXIDES if gains[gas] == gains[gas]]
-        # Burning paper makes carbon monoxide at once, but cannot multiply the far larger store of dioxide.
-        if not oxides or not all(moves[gas] > 1 for gas in OXIDES if gains[gas] == gains[gas]):
+        oxides = [gas for gas in OXIDES if gains[gas] == gains[gas]]
+        if not oxides or not all(moves[gas] > 1 for gas in oxides):
             return None
-        beyond = [gas for gas in FAULT_GASES if moves[gas] > 1 and gains[gas] > 1.5 * oxides[-1]]
-        fault = (H2 in beyond and (len(beyond) > 1 or len(oxides) == 1)) or (C2H2 in beyond and oxides[-1] < 1.5)
-        fault = fault or (bool(beyond) and oxides[-1] < 1.3)
-        return None if fault else Shift.SCALED
+        gain = gains[oxides[-1]]
+        beyond = any(moves[gas] > 1 and gains[gas] > 1.5 * gain for gas in FAULT_GASES)
+        if sample.time - self.time < OUTAGE_S:  # burning paper raises the oxides too, but never all gases alike
+            return None if beyond or gassing else Shift.SCALED
+        # A restarted monitor reads high unevenly, but least of all on hydrogen, which every grave fault makes.
+        return None if beyond and (gain < 1.5 or not gains[H2] < gain) else Shift.SCALED
