@@ -43,7 +43,7 @@ class Settings(Section):
     inputs: tuple[PluginTable, ...] = ()
     notifiers: tuple[PluginTable, ...] = ()
     defaults: Tuning = Tuning()
-    transformers: dict[Name, Tuning] = {}
+    transformers: dict[Name, Tuning] = Field(default_factory=dict)
 
     def tuning(self, transformer: str) -> Tuning:
         """The defaults with this transformer's overrides."""

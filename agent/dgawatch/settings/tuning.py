@@ -15,9 +15,9 @@ class OwnLevels(Section):
     """The site's own limits in ppm. A limit left out comes from the level table."""
 
     source: str = "the site's own table"
-    care: dict[Gas, PositiveFloat] = {}
-    fault: dict[Gas, PositiveFloat] = {}
-    danger: dict[Gas, PositiveFloat] = {}
+    care: dict[Gas, PositiveFloat] = Field(default_factory=dict)
+    fault: dict[Gas, PositiveFloat] = Field(default_factory=dict)
+    danger: dict[Gas, PositiveFloat] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _ascending(self) -> Self:
