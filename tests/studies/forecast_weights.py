@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from dgawatch.forecasting.backtest import split
 from dgawatch.forecasting.loading import load_kinds
 from dgawatch.forecasting.peers import similarity
-from dgawatch.forecasting.pool import window_entropy
+from dgawatch.forecasting.pool import TOLERANCE, window_entropy
 from dgawatch.forecasting.scoring import relative_loss
 from dgawatch.forecasting.training import Recipe, train
 from dgawatch.replaying import daily_series
@@ -46,13 +46,13 @@ def entropies(pool):
 
     return {
         "plain bagging": np.ones(len(pool.day)),
-        "as shipped": pool.entropy,
+        "as shipped: the fourth root": pool.entropy,
+        "at full strength": of(month, TOLERANCE),
         "30 days, tolerance 0.7": of(month, 0.7),
         "30 days, in their own standard deviations": of(month / (month.std(1, keepdims=True) + 0.05), 1),
         "30 daily steps": of(np.diff(scaled[:, :31]), 1.5),
         "96 days as 3-day means": of(scaled.reshape(-1, 32, 3).mean(-1), 1.25),
-        "the fourth root": pool.entropy**0.25,
-        "the inverse": 1 / pool.entropy,
+        "the inverse": 1 / of(month, TOLERANCE),
     }
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from dgawatch.forecasting.features import HORIZONS, Features, Floats
 
-# Under a tenth, because degassing and monitor failures are never targets, yet they take their share of misses.
-TAIL = 0.09
+# By horizon. Under a tenth, because degassing and monitor failures are never targets, yet they take their share of
+# misses, and more so the farther ahead.
+TAILS = 0.09, 0.09, 0.07
 RIDGE = 2000  # in rows: a small site mostly keeps the starting model's bands
 
 
@@ -26,14 +27,14 @@ def fit_bands(change: Floats, features: Features, error: Floats, start: Bands | 
     terms = _terms(change, features)
     slopes = start.slopes.copy() if start else np.zeros((terms.shape[1], len(HORIZONS)), np.float32)
     edges = start.edges.copy() if start else np.zeros((2, 1, len(HORIZONS)), np.float32)
-    for horizon in range(len(HORIZONS)):
+    for horizon, tail in enumerate(TAILS):
         present = ~np.isnan(error[:, horizon])
         if not present.any():
             continue
         x, errors = terms[present], error[present, horizon]
         unexplained = np.log(np.abs(errors) + 0.05) - x @ slopes[:, horizon]
         slopes[:, horizon] += np.linalg.solve(x.T @ x + RIDGE * np.eye(x.shape[1]), x.T @ unexplained)
-        found = np.quantile(errors / _size(x, slopes[:, horizon]), [TAIL, 1 - TAIL])
+        found = np.quantile(errors / _size(x, slopes[:, horizon]), [tail, 1 - tail])
         trust = len(errors) / (len(errors) + RIDGE) if start else 1
         edges[:, 0, horizon] += trust * (found - edges[:, 0, horizon])
     return Bands(slopes, np.stack([np.minimum(edges[0], 0), np.maximum(edges[1], 0)]))

@@ -15,6 +15,8 @@ ENTROPY_DAYS = 30
 WEIGHTS = 0.25, 5
 TOLERANCE = 1.25  # in the gases' own daily steps
 MIN_ENTROPY = 0.1  # a perfectly regular window can still be drawn
+# A steady rise is regular. At full strength the draw all but leaves it out, and long forecasts suffer.
+ENTROPY_POWER = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +30,7 @@ class Pool:
     window: Indices  # [row]
     unit: Indices  # [window], the transformer's position among those pooled
     day: Indices  # [window]
-    entropy: Array  # [window]
+    entropy: Array  # [window], to the ENTROPY_POWER
 
     @property
     def change(self) -> Floats:
@@ -93,7 +95,7 @@ def _columns(series: Series, origins: Indices, unit: int, first_window: int) -> 
     weight = np.clip(features.scale / np.maximum(usual[gas], 0.05), *WEIGHTS) * present
 
     scaled = (features.recent[:, :ENTROPY_DAYS] - features.recent[:, :1]) / features.scale
-    entropy = window_entropy(scaled, window, gas, len(origins))
+    entropy = window_entropy(scaled, window, gas, len(origins)) ** ENTROPY_POWER
 
     rows = features.values, features.recent, features.scale, truth, weight, gas, window + first_window
     return *rows, np.full(len(origins), unit), origins + series.first_day, entropy
