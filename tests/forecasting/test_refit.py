@@ -47,6 +47,21 @@ def test_a_model_that_is_worse_on_the_latest_days_is_refused(shipped, learned):
     assert "is worse" in result.reason
 
 
+def test_a_gain_within_luck_keeps_the_starting_model(shipped):
+    results = [refit(fleet(quiet), Settings(), {}, shipped, seed)[0] for seed in range(3)]
+    assert [result.forecaster for result in results] == [None] * 3
+    assert any("gains too little" in result.reason for result in results)
+
+
+def test_a_habit_that_has_ended_is_unlearned(shipped, learned):
+    def ended(days, seed):
+        return np.concatenate([cycling(days - 2 * TRIAL_DAYS, seed), quiet(2 * TRIAL_DAYS, seed)])
+
+    (result,) = refit(fleet(ended), Settings(), {"unclassed": learned.forecaster}, shipped, 1)
+    assert result.forecaster is shipped
+    assert "back to the starting model" in result.reason
+
+
 def test_neither_the_trial_days_nor_days_before_the_window_are_learned_from(shipped):
     def altered(days, seed):
         ppm = cycling(days, seed)

@@ -19,6 +19,7 @@ from dgawatch.window import Array, Series
 TRIAL_DAYS = 60
 MIN_WINDOWS, MOST_WINDOWS = 180, 1200
 MIN_TRIAL_WINDOWS, MOST_TRIAL_WINDOWS = 30, 200
+MIN_GAIN = 0.03  # over the starting model; in so short a trial, less than this is mostly luck
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,20 +63,24 @@ def refit(
             continue
         recipe = Recipe(load_kinds(settings.forecast.members), start=start)
         candidate = train(pool, similarity(units, target)[pool.unit], recipe, seed)
-        results.append(_judge(group, candidate, current.get(group, start), trial))
+        results.append(_judge(group, candidate, current.get(group, start), start, trial))
     return results
 
 
-def _judge(group: str, candidate: Forecaster, incumbent: Forecaster, trial: Pool) -> Refit:
-    ratios = _losses(candidate, trial) / _losses(incumbent, trial)
-    judged = ~np.isnan(ratios).all(0)
+def _judge(group: str, candidate: Forecaster, incumbent: Forecaster, start: Forecaster, trial: Pool) -> Refit:
+    new, old, first = (_losses(forecaster, trial) for forecaster in (candidate, incumbent, start))
+    judged = ~np.isnan(old).all(0)
     if not judged.any():
         return Refit(group, None, f"nothing in the last {TRIAL_DAYS} days tells a new model from the one in service")
-    error, band = ratios[:, judged].mean(1)
+    (error, band), over_start, back = (ratio[:, judged].mean(1) for ratio in (new / old, new / first, first / old))
     figures = f"over the last {TRIAL_DAYS} days, error {error - 1:+.1%} and band score {band - 1:+.1%}"
-    if error <= 1 and band <= 1:
+    no_worse = error <= 1 and band <= 1
+    if no_worse and over_start[0] <= 1 - MIN_GAIN and over_start[1] <= 1:
         return Refit(group, candidate, f"the new model is no worse: {figures}")
-    return Refit(group, None, f"the new model is worse: {figures}")
+    if back[0] < 1:
+        return Refit(group, start, f"back to the starting model: over {TRIAL_DAYS} days, error {back[0] - 1:+.1%}")
+    verdict = "gains too little on the starting one" if no_worse else "is worse"
+    return Refit(group, None, f"the new model {verdict}: {figures}")
 
 
 def _losses(forecaster: Forecaster, trial: Pool) -> Array:
