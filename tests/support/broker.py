@@ -114,6 +114,8 @@ class Peer:
         self.client.on_subscribe = ready
         self.client.on_message = lambda _, __, m: self.messages.append(Message(m.topic, bytes(m.payload), m.retain))
         self.client.connect("127.0.0.1", port)
+        # Otherwise a publication that follows an acknowledgement waits 40 ms, which hides the agent's own delay.
+        self.client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.client.loop_start()
         wait_for(lambda: self._ready, what="a connection to the broker")
 
