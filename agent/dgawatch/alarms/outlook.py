@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from math import inf
+from operator import gt
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from dgawatch.diagnosis.diagnoser import Diagnoser
 from dgawatch.diagnosis.limits import Levels
 from dgawatch.forecasting.forecaster import Trajectory
 from dgawatch.payloads import SEVERITIES, Crossing
-from dgawatch.readings import CARE, DANGER, FAULT, GASES, NO_PPM, NORMAL, Gas, Ppm
+from dgawatch.readings import CARE, DANGER, FAULT, GASES, NO_PPM, NORMAL, STATES, Gas, Ppm
 
 AHEAD_DAYS = np.array([3, 7, 14, 21, 30])
 CLEAR_MARGIN, CLEAR_DAYS = 1.2, 7
@@ -47,8 +48,12 @@ class Outlook:
 
     def reading(self, level: Ppm, noise: Ppm, levels: Levels) -> bool:
         """Fault and danger do not wait for the day to close. Returns whether the state rose."""
+        at_least = [x - 2 * s for x, s in zip(level, noise)]
+        if self.crossings:  # they date from midnight, and a limit passed since is no longer ahead
+            least = dict(zip(GASES, at_least))
+            self.crossings = {gas: one for gas, one in self.crossings.items() if not least[gas] > one.limit}
         for state, limits in ((DANGER, levels.danger), (FAULT, levels.fault)):
-            if state > self.present.state and any([x - 2 * s > limit for x, s, limit in zip(level, noise, limits)]):  # noqa: C419
+            if state > self.present.state and any(map(gt, at_least, limits)):
                 self.present, self.ppm = Held(state), level
                 return True
         return False
@@ -68,7 +73,9 @@ class Outlook:
         worst = max(predicted)
         if worst > max(self.present.state, at_least):
             first = predicted.index(worst)
-            self.ahead_days, self.ahead_ppm = int(AHEAD_DAYS[first]), tuple(rows[2 + first].tolist())
+            # AHEAD_DAYS are few, so a gas may reach that state's limit well before the first of them to show it.
+            sooner = [one.days for one in self.crossings.values() if one.days and one.state == STATES[worst]]
+            self.ahead_days, self.ahead_ppm = min([int(AHEAD_DAYS[first]), *sooner]), tuple(rows[2 + first].tolist())
         news = worst if (rows[-1] > now).any() and worst > self.present.state else NORMAL
         self.ahead.update(news, news, FORECAST_DAYS_TO_RAISE, FORECAST_DAYS_TO_CLEAR)
         if self.ahead.state <= self.present.state:
