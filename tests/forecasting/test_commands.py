@@ -56,6 +56,23 @@ def test_backtest_tables_show_a_dash_for_shares_that_a_hydrogen_monitor_cannot_g
     assert "nan" not in shares and " - " in shares and "0." not in shares
 
 
+def test_backtest_says_which_horizon_weekly_readings_can_test(tmp_path):
+    rows = (f"{np.datetime64('2020-01-01') + 7 * week},{ppm[0]:.1f}" for week, ppm in enumerate(quiet(200)))
+    (tmp_path / "T1.csv").write_text("\n".join(["time,h2", *rows]))
+    (tmp_path / "site.toml").write_text("[forecast]\nmembers = ['grey']")
+    done = dgawatch("backtest", tmp_path / "T1.csv", "-c", tmp_path / "site.toml")
+    assert "Try --days 7." in done.stdout and "Accuracy" not in done.stdout
+
+
+def test_replay_writes_forecasts_over_nothing_but_forecasts(tmp_path):
+    one, other = (export(tmp_path / name, 3) for name in ("one.csv", "other.csv"))
+    before = one.read_bytes()
+    assert dgawatch("replay", "--forecasts", one, other).returncode == 2
+    assert one.read_bytes() == before
+    for _ in range(2):
+        assert dgawatch("replay", other, "--forecasts", tmp_path / "out.jsonl").returncode == 0
+
+
 def test_backtest_uses_similarity_when_the_site_file_gives_classes():
     series = {"A": series_of(cycling(300)), "B": series_of(quiet(300))}
     units = {"A": {"voltage_kv": 110}, "B": {"voltage_kv": 500}}

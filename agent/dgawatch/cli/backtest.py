@@ -61,6 +61,12 @@ def _show(result: "Backtest", days: int) -> None:
         ("error over the last value's", [row.error for row in rows], ".3f"),
         ("relative error of the gas shares", [row.share_error for row in rows], ".2%"),
     ]
+    if all(isnan(row.error.all.value) and isnan(row.share_error.all.value) for row in rows):
+        others = [str(row.days) for row in result.rows if row.method == row.model and not isnan(row.error.all.value)]
+        hint = f" Try --days {' or '.join(others)}." if others else ""
+        print(f"Nothing to compare {ahead}: the test has no readings that far apart, or they never change.{hint}")
+        return
+    print("Each ensemble learns from these files alone. The agent adds its starting model, and a curve for gassing.\n")
     for title, figures, form in measures:
         _table(
             f"Accuracy {ahead}: {title}",

@@ -55,12 +55,7 @@ def replay(
                 print(f"{output.transformer}: a reading was left out: {output.reason}", file=sys.stderr)
 
     with ExitStack() as stack:
-        if forecasts and any(forecasts.resolve() == file.resolve() for file in files):
-            raise InputError(f"{forecasts}: --forecasts would overwrite an input file")
-        try:
-            sink = stack.enter_context(forecasts.open("w", encoding="utf-8")) if forecasts else None
-        except OSError as error:
-            raise InputError(f"{forecasts}: {error.strerror}") from error
+        sink = stack.enter_context(_open_forecasts(forecasts)) if forecasts else None
         counts: Counter[str] = Counter()
         if older:
             for found in comparison.compare(events(older, None), events(settings, sink)):
@@ -77,6 +72,18 @@ def replay(
                 emit(event) if as_json else print(event_line(event))
             summary = f"{counts['gas']} gas alarms and {counts['monitor']} monitor alarms asked for attention"
     print(f"{len(table.readings):,} readings: {summary}.", file=sys.stderr)
+
+
+def _open_forecasts(path: Path) -> TextIO:
+    """Only earlier forecasts are replaced: `--forecasts *.csv` would otherwise destroy the first export."""
+    try:
+        if path.is_file():
+            with path.open("rb") as file:
+                if file.read(1) not in (b"", b"{"):
+                    raise InputError(f"{path}: --forecasts would overwrite a file that does not hold forecasts")
+        return path.open("w", encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
 
 
 def event_line(event: "Event") -> str:
