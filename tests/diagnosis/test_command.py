@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import dgawatch
 from dgawatch.readings import CAUSES
 
 LABORATORY = """\
@@ -60,6 +61,13 @@ def test_bad_input_is_named(run, arguments, words):
     Path("lab.csv").write_text(LABORATORY.replace("555", "5550000"))
     status, out, err = run("diagnose", *arguments)
     assert (status, out) == (2, "") and words in err
+
+
+def test_python_takes_a_site_file_by_its_path(tmp_path):
+    (site := tmp_path / "site.toml").write_text("[transformers.T1.own_levels]\nsource = 'ours'\ncare = { h2 = 20 }")
+    assert dgawatch.diagnose(h2=40).state == "normal"
+    for settings in (site, str(site)):
+        assert dgawatch.diagnose(h2=40, settings=settings, transformer="T1").state == "care"
 
 
 def test_diagnosing_needs_no_scikit_learn():

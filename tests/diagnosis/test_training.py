@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from dgawatch.diagnosis.classifier import FAULT_TYPES
 from dgawatch.diagnosis.loading import load_classifier, shipped_classifier
 from dgawatch.diagnosis.training import build
 from dgawatch.diagnosis.training.cases import read_cases
@@ -45,6 +46,18 @@ def test_unusable_cases_are_refused(run, each, extra, words):
         file.write(extra)
     status, _, err = run("train", "cases.csv")
     assert status == 2 and words in err and not Path("classifier.npz").exists()
+
+
+def test_cases_that_are_all_one_mix_are_refused(run):
+    rows = (f"{10 * row},{5 * row},0,{2 * row},{row},{FAULT_TYPES[row % 6]}" for row in range(1, 31))
+    Path("cases.csv").write_text("\n".join(["h2,ch4,c2h2,c2h4,c2h6,label", *rows]))
+    status, _, err = run("train", "cases.csv")
+    assert status == 2 and "same proportions" in err
+
+
+def test_a_folder_is_refused_as_the_model_before_any_training(run):
+    Path("model.npz").mkdir()
+    assert "name a .npz file" in run("train", write_cases(Path("cases.csv")), "--out", "model.npz")[2]
 
 
 def test_the_model_never_overwrites_the_cases(run):

@@ -36,7 +36,7 @@ def train(
 
     settings = load_settings(config)
     out = out or _unused_name()
-    if out.suffix != ".npz" or not out.parent.is_dir():
+    if out.suffix != ".npz" or out.is_dir() or not out.parent.is_dir():
         raise InputError(f"--out {out}: name a .npz file in a folder that exists")
     cases = read_cases(files, date_order)
     faulty = cases.faulty()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from math import isnan, nan
+from os import PathLike
 from pathlib import Path
 
 from dgawatch.diagnosis.ieee import History
@@ -12,6 +13,7 @@ from dgawatch.diagnosis.result import Diagnosis
 from dgawatch.errors import InputError
 from dgawatch.readings import DAY, EXTRAS, GASES, Ppm, moment
 from dgawatch.settings import Settings
+from dgawatch.settings.loading import load_settings
 from dgawatch.tables.reader import Sample
 
 MOST_PPM = 1_000_000
@@ -30,12 +32,15 @@ def diagnose(
     o2: float | None = None,
     n2: float | None = None,
     transformer: str | None = None,
-    settings: Settings | None = None,
+    settings: Settings | str | PathLike[str] | None = None,
 ) -> Diagnosis:
     """Diagnose one sample, in ppm. Leave out a gas that was not measured, or pass NaN; zero means none was found.
 
-    `transformer` picks that unit's tuning from `settings`. Impossible values raise InputError, a ValueError.
+    `transformer` picks that unit's tuning from `settings`, which may be a site file's path. Impossible values raise
+    InputError, a ValueError.
     """
+    if isinstance(settings, str | PathLike):
+        settings = load_settings(Path(settings))
     sample = typed_sample((h2, ch4, c2h2, c2h4, c2h6, co, co2, o2, n2), transformer)
     return next(diagnose_samples([sample], settings_for(transformer, settings or DEFAULTS)))
 

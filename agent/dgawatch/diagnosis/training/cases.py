@@ -82,6 +82,8 @@ def read_cases(paths: Iterable[Path], date_order: DateOrder | None = None) -> Ca
             f"too few cases: each fault type needs {LEAST_OF_A_TYPE} unrelated ones, and {', '.join(few)}."
             " Rows of one group or transformer count once. Name more files of cases to train on them together"
         )
+    if len(np.unique(cases.faulty().mixes.round(3), axis=0)) < len(FAULT_TYPES):
+        raise InputError("the cases hold their gases in the same proportions, so nothing tells the fault types apart")
     return cases
 
 
