@@ -6,9 +6,10 @@ from contextlib import suppress
 import pytest
 
 from dgawatch.readings import iso
+from dgawatch.service.publisher import WINDOW
 from dgawatch.storage.database import FILE_NAME
 from support.broker import free_port, wait_for
-from support.field import START, arcing, command, events, healthy, journalled, messages
+from support.field import START, Relay, arcing, command, events, healthy, journalled, messages
 
 
 @pytest.fixture
@@ -83,6 +84,41 @@ def test_sighup_applies_a_good_site_file_and_refuses_a_bad_one_whole(broker, sit
     site.settle(2)
     assert site.count() == 2 and not site.count("rejects"), "the old subscription lives on in the session"
     assert site.health()["problems"] == []
+
+
+def test_a_broker_that_a_reload_leaves_is_not_left_saying_online(broker, site):
+    site.start()
+    room = broker.client(f"{site.root}/agent")
+    room.expect(f"{site.root}/agent", online=True)
+    site.mqtt["port"] = free_port()
+    site.reload()
+    room.expect(f"{site.root}/agent", timeout=20, online=False)
+
+
+class OneWay(Relay):
+    """Once stalled, it loses the broker's answers."""
+
+    stalled = False
+
+    def _copy(self, source, sink, from_client):
+        with suppress(OSError):
+            while data := source.recv(1 << 16):
+                if from_client or not self.stalled:
+                    sink.sendall(data)
+            sink.shutdown(socket.SHUT_RDWR)
+
+
+def test_a_goodbye_that_is_stuck_behind_a_backlog_leaves_it_to_the_will(broker, site):
+    room = broker.client(f"{site.root}/agent")
+    with OneWay(broker.port) as relay:
+        site.mqtt["port"] = relay.port
+        site.start(patch="from dgawatch.service.loop import Loop; Loop.drain.__defaults__ = (lambda: True, 1)")
+        room.expect(f"{site.root}/agent", online=True)
+        relay.stalled = True
+        journalled(site.data_dir, [healthy(f"T{n}", days=1)[0] for n in range(2 * WINDOW)])
+        site.settle(2 * WINDOW)
+        assert site.stop() == 0
+        room.expect(f"{site.root}/agent", timeout=20, online=False)
 
 
 POISON = """

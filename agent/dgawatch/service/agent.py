@@ -184,7 +184,7 @@ class Agent:
         goodbye = {"online": False, "ok": False, "problems": ["the agent was stopped"]}
         self._loop.announce(self.heartbeat().model_copy(update=goodbye))
         self._loop.drain(seconds=2)
-        self._loop.link.hang_up()
+        self._loop.link.hang_up(said_goodbye=self._loop.publisher.idle)
 
     def _reconfigure(self, equipment: Equipment, notifiers: list[Notifier]) -> None:
         self._loop.reconfigure(equipment)

@@ -99,9 +99,9 @@ class Link:
         assert self._session
         return self._session.publish(topic, payload, qos=1, retain=retain).mid
 
-    def hang_up(self) -> None:
-        """Disconnect without setting off the will."""
-        if self._session:
+    def hang_up(self, said_goodbye: bool = False) -> None:
+        """Without a goodbye that the broker has confirmed, the will is left to say that the agent is offline."""
+        if self._session and said_goodbye:
             self._session.disconnect()
         self._forget("disconnected from the broker")
 
