@@ -67,22 +67,23 @@ def test_a_password_from_a_file_or_the_environment_is_used_and_never_shown(progr
     assert not any(PASSWORD in text for text in [*shown, *stored, site.log_file.read_text()])
 
 
-def test_an_event_that_the_broker_refuses_is_kept_and_reported(program, tmp_path):
+@pytest.mark.parametrize(("denied", "fields"), [("events", {"test": True}), ("T1/status", {"transformer": "T1"})])
+def test_what_the_broker_refuses_is_kept_and_reported(program, tmp_path, denied, fields):
     rules = tmp_path / "acl"
-    rules.write_text("topic readwrite #\ntopic deny dgawatch/north/events\n")
+    rules.write_text(f"topic readwrite #\ntopic deny dgawatch/north/{denied}\n")
     with (
-        Broker(program("mosquitto"), tmp_path, f"acl_file {rules}") as broker,
+        # With no limit on its queue, Mosquitto hangs up in place of refusing.
+        Broker(program("mosquitto"), tmp_path, f"acl_file {rules}\nmax_queued_messages 1000") as broker,
         closing(Site(tmp_path, broker.port, mqtt={"protocol": "5"}, tables="[transformers.T1]")) as site,
     ):
-        site.start(patch="from dgawatch.service import publisher; publisher.RETRY_REFUSED_S = 0.5")
+        site.start(patch="from dgawatch.service import publisher as p; p.RETRY_EVENT_S = p.RETRY_OTHER_S = 0.5")
         room = broker.client(f"{site.root}/#")
         room.publish(f"{site.root}/command", command("test_alarm"))
-        # Mosquitto 2.0.11 drops the connection, where later ones answer with a refusal.
-        assert not site.problem("the broker")["ok"]
-        wait_for(lambda: site.logged("publish_refused") or site.logged("disconnected"))
+        room.expect(f"{site.root}/reply", ok=True)
+        assert not site.problem("the broker refuses")["ok"] and site.logged("publish_refused")
         rules.write_text("topic readwrite #\n")
         broker.reload()
-        room.expect(f"{site.root}/events", test=True)
+        room.expect(f"{site.root}/{denied}", timeout=20, **fields)
         wait_for(lambda: site.health()["ok"] and not site.count("outbox"))
 
 

@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from collections import deque
+from math import inf
 
 from dgawatch.service.link import Link
 from dgawatch.service.logs import log
@@ -11,7 +12,8 @@ from dgawatch.storage import outbox
 from dgawatch.storage.outbox import Letter
 
 WINDOW = 20
-RETRY_REFUSED_S = 30
+# After a refusal. A retry sends every retained topic again, so only an event is worth a quick one.
+RETRY_EVENT_S, RETRY_OTHER_S = 30, 600
 
 
 class Publisher:
@@ -22,7 +24,7 @@ class Publisher:
         self._in_flight: deque[tuple[int, Letter | None]] = deque()
         self._queued = self._retained = self._resent_up_to = 0  # sequence numbers
         self._more = True
-        self._refused_at: float | None = None
+        self._retry_at, self._event_refused = inf, False
         self.problem: str | None = None
 
     @property
@@ -41,11 +43,7 @@ class Publisher:
             self._connection = self._link.connections
             self._start_over()
         self._collect()
-        if (
-            self._refused_at is not None
-            and not self._in_flight
-            and time.monotonic() > self._refused_at + RETRY_REFUSED_S
-        ):
+        if not self._in_flight and time.monotonic() > self._retry_at:
             self._start_over()
         while self._more and (room := WINDOW - len(self._in_flight)) > 0:
             if letters := outbox.queued(self._db, self._queued, room):
@@ -77,7 +75,7 @@ class Publisher:
         # Even a broker that kept the session may have gone back to an older save, so every retained topic is sent.
         self._queued, self._retained, self._more = self._delivered, 0, True
         self._resent_up_to = outbox.last_retained(self._db)
-        self._refused_at = self.problem = None
+        self._retry_at, self._event_refused, self.problem = inf, False, None
 
     def _send(self, letter: Letter, queued: bool) -> None:
         topic = self._topics.of(letter.transformer, letter.channel)
@@ -92,7 +90,8 @@ class Publisher:
                 if self.problem is None:
                     log.error("publish_refused", reason=str(answer))
                 self.problem = f"the broker refuses what the agent publishes: {answer}"
-                if letter and letter.channel == outbox.EVENTS and self._refused_at is None:
-                    self._refused_at = time.monotonic()
-            if letter and self._refused_at is None:
+                self._event_refused |= letter is not None and letter.channel == outbox.EVENTS
+                retry_s = RETRY_EVENT_S if self._event_refused else RETRY_OTHER_S
+                self._retry_at = min(self._retry_at, time.monotonic() + retry_s)
+            if letter and not self._event_refused:
                 self._delivered = letter.seq
