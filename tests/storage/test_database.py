@@ -84,7 +84,14 @@ def test_a_migration_is_applied_whole_or_not_at_all(path, monkeypatch):
 def test_a_backup_never_overwrites_anything_but_a_backup(path, tmp_path):
     (notes := tmp_path / "notes.txt").write_text("keep")
     (link := tmp_path / "link").symlink_to(path)
-    for target in (notes, path, link, Path(f"{path}-wal"), tmp_path / "absent" / "backup"):
+    for target in (
+        notes,
+        path,
+        link,
+        prepare(tmp_path / "another site"),
+        Path(f"{path}-wal"),
+        tmp_path / "absent" / "backup",
+    ):
         with pytest.raises(InputError):
             back_up(path.parent, target)
     assert notes.read_text() == "keep"

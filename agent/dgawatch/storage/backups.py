@@ -2,12 +2,12 @@
 
 import shutil
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from tempfile import mkdtemp
 
 from dgawatch.errors import InputError
-from dgawatch.storage.database import FILE_NAME, Damaged, explained, open_to_read, put_in_place, verify
+from dgawatch.storage.database import FILE_NAME, Damaged, explained, open_to_read, pragma, put_in_place, verify
 from dgawatch.storage.locks import ENGINE, REFIT, Lock
 
 
@@ -20,11 +20,8 @@ def back_up(data_dir: Path, target: Path) -> Path:
         raise InputError(f"{target} is the database itself")
     if not target.parent.is_dir():
         raise InputError(f"the folder {target.parent} does not exist")
-    if target.exists():
-        try:
-            open_to_read(target).close()
-        except InputError:
-            raise InputError(f"{target} exists and is not an earlier backup; choose another name") from None
+    if target.exists() and not _is_backup(target):
+        raise InputError(f"{target} exists and is not an earlier backup; choose another name")
     draft = target.with_name(f"{target.name}.partial")
     # The copy is made from the rows, so damage that keeps a page readable could pass unseen.
     verify(source)
@@ -67,6 +64,13 @@ def restore(backup: Path, data_dir: Path) -> Path | None:
             old.rename(aside / old.name)
         put_in_place(draft, path)
     return aside
+
+
+def _is_backup(path: Path) -> bool:
+    """A database in service, such as another site's, has a write-ahead log. A backup has none."""
+    with suppress(InputError), explained(path), closing(open_to_read(path)) as db:
+        return bool(pragma(db, "journal_mode") != "wal")
+    return False
 
 
 def _now() -> str:
