@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
+
+from pydantic import ValidationError
 
 from dgawatch.commands import parse_command
 from dgawatch.engine.outputs import Audit, Checkpoint, History, Kept
 from dgawatch.payloads import Event, Forecast, LabResult, Reply, Status
 from dgawatch.readings import DAY, Source
-from dgawatch.storage.database import FILE_NAME, note, open_to_read
+from dgawatch.storage.database import FILE_NAME, Damaged, is_damage, note, open_to_read
 from dgawatch.storage.rows import day_of, kept_of
 from dgawatch.window import WINDOW_DAYS, Day
 
@@ -33,7 +36,8 @@ class StoreReader:
     """Spans of time include `start` and leave out `end`. Every query ends its read before it returns."""
 
     def __init__(self, data_dir: Path) -> None:
-        self.db = open_to_read(data_dir / FILE_NAME)
+        self._path = data_dir / FILE_NAME
+        self.db = open_to_read(self._path)
 
     def close(self) -> None:
         self.db.close()
@@ -41,8 +45,18 @@ class StoreReader:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         self.close()
+        if error and is_damage(error):
+            raise Damaged(self._path, error) from error
+
+    @contextmanager
+    def parsing(self) -> Iterator[None]:
+        """Around the parsing of stored JSON. SQLite checks its pages, and cannot see a garbled value in one."""
+        try:
+            yield
+        except ValidationError as error:
+            raise Damaged(self._path, "a stored value cannot be read") from error
 
     def revision(self) -> int:
         """Changes whenever the engine commits."""
@@ -59,11 +73,13 @@ class StoreReader:
     def statuses(self) -> list[Status]:
         """Of every watched transformer, by name."""
         rows = self._all("SELECT payload FROM latest WHERE channel = 'status' ORDER BY transformer")
-        return [Status.model_validate_json(payload) for (payload,) in rows]
+        with self.parsing():
+            return [Status.model_validate_json(payload) for (payload,) in rows]
 
     def status(self, transformer: str) -> Status | None:
         payload = self._latest(transformer, "status")
-        return Status.model_validate_json(payload) if payload else None
+        with self.parsing():
+            return Status.model_validate_json(payload) if payload else None
 
     def forecast(self, transformer: str) -> Forecast | None:
         payload = self._latest(transformer, "forecast")
