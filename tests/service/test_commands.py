@@ -13,6 +13,7 @@ from dgawatch.readings import DAY, iso
 from dgawatch.service.offline import StandIn
 from dgawatch.settings.loading import load_settings
 from dgawatch.storage import outbox
+from dgawatch.storage.database import FILE_NAME
 from dgawatch.tables.writer import write_table
 from support.agent import Site
 from support.broker import wait_for
@@ -100,6 +101,23 @@ def test_every_verb_works_with_no_agent(stopped):
 )
 def test_a_wrong_command_says_why(stopped, words, message):
     with pytest.raises(InputError, match=message):
+        run(stopped, *words)
+
+
+@pytest.mark.parametrize("words", [["status"], ["export"], ["ack", "T1"]])
+def test_a_command_that_meets_a_damaged_page_says_how_to_recover(stopped, words):
+    path = stopped.data_dir / FILE_NAME
+    data = path.read_bytes()
+    path.write_bytes(data[:8192].ljust(len(data), b"\xaa"))
+    with pytest.raises(InputError, match=r"damaged.*dgawatch restore"):
+        run(stopped, *words)
+
+
+@pytest.mark.parametrize(("key", "words"), [(b'"origin"', ["degassed", "T1"]), (b'"commissioned"', ["status"])])
+def test_a_garbled_value_in_a_sound_page_is_damage_too(stopped, key, words):
+    path = stopped.data_dir / FILE_NAME
+    path.write_bytes(path.read_bytes().replace(key + b":", key + b"!"))
+    with pytest.raises(InputError, match=r"damaged.*dgawatch restore"):
         run(stopped, *words)
 
 

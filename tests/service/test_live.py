@@ -24,6 +24,7 @@ from dgawatch.storage.writing import MAX_REJECTS
 from dgawatch.tables.reader import read_readings
 from support.broker import wait_for
 from support.field import START, arcing, events, healthy, journalled, messages
+from support.servers import ModbusDevice, words
 
 
 def test_the_real_discharge_is_retained_and_is_what_replay_reports(shared, broker, site):
@@ -90,6 +91,23 @@ def test_a_malformed_message_is_counted_logged_kept_and_passed_over(broker, site
     assert peak_kib < 110 * 1024, "the oversized message was held whole"
 
 
+def test_a_polled_monitor_that_never_gave_a_reading_raises_its_alarm(broker, site):
+    with ModbusDevice(words("f", 40.0)) as device:
+        site.tables = f"""
+            [[inputs]]
+            type = "modbus"
+            transformer = "T1"
+            host = "127.0.0.1"
+            port = {device.port}
+            every_s = 0.1
+            timeout_s = 60
+            profile.registers = {{ h2 = 50 }}
+        """
+        site.start()
+        alarm = broker.client(f"{site.root}/#").expect(f"{site.root}/T1/alarm/monitor", active=True)
+    assert "no such address" in alarm["message"]
+
+
 def test_a_flood_of_bad_messages_fills_neither_the_table_nor_the_log(broker, site):
     site.start()
     broker.client().publish_all([("dga/T1/reading", f"junk {n}") for n in range(3000)] + messages(healthy(days=1)))
@@ -125,6 +143,33 @@ def test_a_retained_reading_without_a_stamp_counts_once(broker, site):
     site.settle(7)
     with site.store() as store:
         assert len(store.readings("T1")) == 1
+
+
+@pytest.mark.parametrize("stamp", [{}, {"time": iso(HOUR)}], ids=["no stamp", "1970"])
+def test_a_retained_reading_that_was_left_behind_is_not_news_at_each_connection(broker, site, stamp):
+    site.start()
+    monitor = broker.client()
+    monitor.publish("dga/T1/reading", {"h2": 999, "ch4": 20, **stamp}, retain=True)
+    monitor.publish("dga/T1/reading", {"h2": 40, "ch4": 20})
+    site.settle(2)
+    site.stop()
+    site.start()
+    monitor.publish("dga/T1/reading", {"h2": 41, "ch4": 20})
+    site.settle(3)
+    with site.store() as store:
+        assert [kept.reading.ppm[0] for kept in store.readings("T1")] == [999, 40, 41]
+        assert "of any age" in store.rejects()[0].reason
+
+
+def test_a_stamped_reading_that_only_the_retained_copy_brings_is_taken(broker, site):
+    site.start()
+    monitor, (first, (topic, payload), *_) = broker.client(), messages(healthy())
+    monitor.publish(*first)
+    site.settle(1)
+    site.stop()
+    monitor.client.publish(topic, json.dumps(payload), qos=0, retain=True)
+    site.start()
+    site.settle(2)
 
 
 def test_a_hostile_looking_name_stays_a_name(broker, site):

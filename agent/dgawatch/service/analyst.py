@@ -21,6 +21,8 @@ from dgawatch.forecasting.loading import forecaster_from_bytes
 from dgawatch.payloads import Event, Forecast, Reply, Status
 from dgawatch.plugins import BadMessage
 from dgawatch.points import points
+from dgawatch.readings import Part, Reading
+from dgawatch.screening.clock import possible
 from dgawatch.service.equipment import Equipment
 from dgawatch.service.logs import log
 from dgawatch.service.topics import Topics
@@ -56,7 +58,8 @@ class Analyst:
         self._db, self._writer, self._equipment = db, Writer(db), equipment
         settings = equipment.settings
         self._command_topic = Topics(settings.site).command
-        self._engine = Engine(settings, equipment.diagnoser, equipment.start, store.checkpoint(), store.history)
+        with store.parsing():
+            self._engine = Engine(settings, equipment.diagnoser, equipment.start, store.checkpoint(), store.history)
         self._batch: _Batch | None = None
         self._stale: dict[str, None] = dict.fromkeys(self._engine.transformers() if refresh else ())  # oldest first
         self._stuck_file = settings.data_dir / STUCK_FILE
@@ -159,7 +162,7 @@ class Analyst:
         kind, subject, arrived, body = row
         if self._stuck_at and self._stuck_at == str(position):
             self._reject(batch, row, None, "the engine hung on this in an earlier run")
-        elif kind == "message" or kind == "retained":
+        elif kind in ("message", "retained", "leftover"):
             if subject == self._command_topic:
                 self._command(batch, None, row)
                 return
@@ -168,6 +171,9 @@ class Analyst:
             except BadMessage as bad:
                 self._unreadable(batch, row, bad.transformer, bad.reason, silent=bool(bad.kept))
                 entries = bad.kept
+            if kind == "leftover" and not all(map(_dated, entries)):
+                self._reject(batch, row, None, "a retained reading without a usable stamp may be of any age")
+                entries = list(filter(_dated, entries))
             self._step(batch, row, entries)
         elif kind == "polled":
             self._step(batch, row, journal.unpack_readings(body))
@@ -218,7 +224,7 @@ class Analyst:
             self._reject(batch, row, None, str(error))
             batch.replies.append((asker, Reply(id=_command_id(row.body), ok=False, message=str(error)[:1000])))
             return
-        verdicts = self._step(batch, row, [Order(command, row.arrived, retained=row.kind == "retained")])
+        verdicts = self._step(batch, row, [Order(command, row.arrived, retained=row.kind in ("retained", "leftover"))])
         reply = self._answer(batch, asker, command.id, verdicts)
         log.info("command", **command.model_dump(include={"id", "action", "transformer", "by"}), ok=reply.ok)
 
@@ -269,6 +275,11 @@ class Analyst:
                 outbox.retain(self._db, status.transformer, outbox.POINTS + key, str(value))
         else:
             outbox.withdraw(self._db, status.transformer, outbox.POINTS + "*")
+
+
+def _dated(entry: Reading | Part) -> bool:
+    reading = entry.reading if isinstance(entry, Part) else entry
+    return reading.stamped and possible(reading.time)
 
 
 def _command_id(body: bytes) -> str | None:

@@ -19,6 +19,7 @@ MAX_SEEN_TOPICS = 100_000
 Kind = Literal[
     "message",  # subject: the topic; body: the payload as it came
     "retained",  # the same, replayed by the broker on subscribing
+    "leftover",  # a retained one on a topic that was heard before, so it may be older than what was heard
     "polled",  # subject: the poller; body: readings
     "unreadable",  # subject: the topic or poller; body: the transformer if known, why, and whether part was read
     "command",  # body: a command that was submitted on this box
@@ -77,7 +78,8 @@ def append_deliveries(db: sqlite3.Connection, deliveries: Sequence[tuple[Row, in
             digest = crc32(row.body) << 31 ^ crc32(row.subject.encode())
             repeat = duplicate and digest == (packets.get(packet) or _seen(db, "packet", packet))
             if row.kind == "retained" and not repeat:
-                repeat = digest == (topics.get(row.subject) or _seen(db, "topic", row.subject))
+                last = topics.get(row.subject) or _seen(db, "topic", row.subject)
+                repeat, row = digest == last, row if last is None else row._replace(kind="leftover")
             if packet:
                 packets[packet] = digest
             if not repeat:
