@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from dgawatch.engine.outputs import Refused
+from dgawatch.errors import InputError
 from dgawatch.payloads import Event, Forecast, Status
 from dgawatch.replaying import Replay, sharing
 from dgawatch.settings import Settings
@@ -29,6 +30,8 @@ def replay(
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
 ) -> Replayed:
     """What the agent would have said over these exports. Bad input raises InputError, a ValueError."""
+    if not files:
+        raise InputError("no file was given to replay")
     if not isinstance(settings, Settings):
         settings = load_settings(Path(settings) if settings else None)
     table = read_readings([Path(file) for file in files], settings.timezone, date_order)

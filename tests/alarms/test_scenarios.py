@@ -1,8 +1,10 @@
+import re
 import tomllib
 from pathlib import Path
 
 import pytest
 
+from dgawatch.readings import C2H4
 from support.rig import Rig, day_of, simulated
 
 SCENARIOS = tomllib.loads(Path(__file__).with_name("scenarios.toml").read_text(encoding="utf-8"))
@@ -82,3 +84,34 @@ def test_an_echo_of_a_sister_is_at_most_care(shared_monitor, ppm, severity, carr
     rig = shared_monitor.feed(sister + simulated("blue", 64, faults=own))
     last = [event for event in rig.heard("gassing") if event.transformer == "blue"][-1]
     assert (last.severity, last.evidence.get("carry_over")) == (severity, carried)
+
+
+def test_a_rise_during_an_outage_is_told_in_full():
+    readings = simulated(days=200, faults=[("T3", 140, 5, 100)], edits=[{"from": 100, "to": 190, "gap": True}])
+    (event,) = Rig().feed(readings).heard("gassing")
+    before, after = (round(reading.ppm[C2H4]) for reading in (readings[0], readings[-1]))
+    low, high = map(float, re.search(r"thylene (?:rose )?from ([\d.]+) to ([\d.]+)", event.message).groups())
+    assert (low, high) == pytest.approx((before, after), abs=2)
+
+
+def test_a_steady_rise_read_weekly_does_not_clear():
+    rig = Rig(defaults={"cadence_minutes": 7 * 24 * 60})
+    rig.feed(simulated(days=700, cadence_h=7 * 24, faults=[("T3", 400, 300, 500)]))
+    assert rig.heard("gassing")
+    assert not [event for event in rig.events() if (event.alarm, event.event) == ("gassing", "cleared")]
+
+
+def test_the_rate_falls_once_a_discharge_has_stopped():
+    rates = [
+        Rig().feed(simulated(days=days, faults=[("D1", 60.1, 0.05, 100)])).engine.status("T1").rates["c2h2"]
+        for days in (61, 64, 69)
+    ]
+    assert rates[0] > 20
+    assert rates[1:] == pytest.approx([0, 0], abs=1)
+
+
+def test_another_future_from_the_same_state_reuses_no_id():
+    """As after restoring a backup."""
+    first, second = (Rig().feed(simulated(days=70, faults=[("D1", day, 0.05, 28)])).heard()[0] for day in (60.1, 65.1))
+    assert first.id != second.id
+    assert first.occurrence != second.occurrence

@@ -37,9 +37,9 @@ ADVICE: dict[Cause | None, str] = {
     None: "Confirm with a laboratory sample.",
 }
 CLEARED: dict[AlarmKind, str] = {
-    "gassing": "Gas is no longer rising.",
+    "gassing": "Gas is no longer rising, beyond a healthy unit's drift.",
     "condition": "The gas levels are within their limits.",
-    "forecast": "No graver state is forecast.",
+    "forecast": "No state graver than the present one is forecast.",
     "monitor": "The monitor is working again.",
 }
 

@@ -40,6 +40,6 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8")
     try:
         application()()
-    except InputError as error:
+    except (InputError, OSError, UnicodeEncodeError) as error:  # also a full disk, or an argument that is not text
         print(f"dgawatch: {error}", file=sys.stderr)
         sys.exit(2)

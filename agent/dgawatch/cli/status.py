@@ -82,6 +82,7 @@ def _show(statuses: list["Status"], zone: "ZoneInfo", detail: bool) -> None:
     rows = [("Transformer", "State", "Cause", "Monitor", f"Last reading ({zone.key})")]
     for one in statuses:
         seen = f"{one.time.astimezone(zone):%Y-%m-%d %H:%M}" if one.time else "never"
+        seen += "" if one.commissioned else "  not commissioned"
         rows.append((one.transformer, one.state, one.cause or "-", one.monitor.quality, seen))
     widths = [max(map(len, column)) for column in zip(*rows)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -47,7 +47,7 @@ def announce(unit: Unit, kind: AlarmKind, event: EventKind, time: int, **more: A
 
 def event_of(unit: Unit, kind: AlarmKind, alarm: Alarm, event: EventKind, time: int, **more: Any) -> Event:
     fields = {
-        "id": new_id(unit),
+        "id": new_id(unit, time),
         "occurrence": alarm.occurrence,
         "time": moment(time),
         "site": unit.context.settings.site,
@@ -85,10 +85,11 @@ def describe(unit: Unit, kind: AlarmKind) -> AlarmStatus | None:
     )
 
 
-def new_id(unit: Unit) -> str:
+def new_id(unit: Unit, time: int) -> str:
+    """The serial alone would repeat after a backup is restored, and subscribers drop an id that they have seen."""
     state = unit.state
     state.serial += 1
-    return blake2b(f"{state.origin} {state.serial}".encode(), digest_size=8).hexdigest()
+    return blake2b(f"{state.origin} {state.serial} {time}".encode(), digest_size=8).hexdigest()
 
 
 def carrier(unit: Unit) -> Unit | None:
@@ -115,7 +116,7 @@ def _follow(unit: Unit, kind: AlarmKind, finding: Finding | None, time: int) -> 
     if finding and _silenced(unit, kind):
         return
     alarm = alarms.setdefault(kind, Alarm())
-    if event := alarm.follow(finding, time, lambda: new_id(unit)):
+    if event := alarm.follow(finding, time, lambda: new_id(unit, time)):
         if event == "cleared":
             degassed = kind != "monitor" and unit.state.cleaned == time
             alarm.words = Words(wording.cleared(kind, alarm.words.message, degassed), "", alarm.words.evidence)

@@ -51,7 +51,7 @@ def operate(unit: Unit, command: Command, time: int) -> str:
             done = _accept(unit, command, time)
         case commands.Prove():
             words = Words(f"TEST by {command.by}: no fault has been found.", "Confirm that this test arrived.")
-            test = Alarm(new_id(unit), True, False, SEVERITIES.index(command.severity) + CARE, words=words)
+            test = Alarm(new_id(unit, time), True, False, SEVERITIES.index(command.severity) + CARE, words=words)
             more = {"by": command.by, "test": True, "advice": words.advice}
             unit.context.outputs.append(event_of(unit, "gassing", test, "raised", time, **more))
             return "Sent a test alarm."

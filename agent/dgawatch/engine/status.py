@@ -4,8 +4,11 @@ from typing import Literal
 
 from dgawatch.engine.annunciation import GAS_ALARMS, carrier, describe
 from dgawatch.engine.unit import Unit
+from dgawatch.gassing.episode import difference
 from dgawatch.payloads import ALARMS, SEVERITIES, MonitorHealth, Status
-from dgawatch.readings import C2H2, C2H4, CH4, CO, DAY, H2, NO_PPM, STATES, Ppm, by_gas, moment
+from dgawatch.readings import C2H2, C2H4, CH4, CO, DAY, H2, HOUR, NO_PPM, STATES, Ppm, by_gas, moment
+
+EARLY_S = 14 * DAY  # for which the weekly rate still holds an episode's first jump
 
 
 def status(unit: Unit) -> Status:
@@ -43,11 +46,14 @@ def status(unit: Unit) -> Status:
 
 
 def _rates(unit: Unit, ppm: Ppm) -> Ppm:
-    """Over about a week, or since its onset in the first days of an episode."""
+    """Over about a week. Early in an episode, over about two days, or since its onset if that is later."""
     detector, latest = unit.state.detector, unit.state.latest
     rates, episode = detector.rate, detector.episode
-    if episode and latest and not episode.frozen and (days := (latest.time - episode.onset) / DAY) < 7:
-        rates = tuple(rise / max(days, 1 / 24) for rise in episode.rise)
+    if episode and latest and not episode.frozen and latest.time - episode.onset < EARLY_S:
+        since, rise, day = episode.onset, episode.rise, latest.time // DAY - 2
+        if day * DAY > since and (then := unit.window.series.between(day, day)).count.any():
+            since, rise = day * DAY + DAY // 2, difference(ppm, tuple(then.median[0].tolist()))
+        rates = tuple(x * DAY / max(latest.time - since, HOUR) for x in rise)
     return tuple(rate if x == x else x for rate, x in zip(rates, ppm))
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dgawatch.alarms.outlook import Outlook
+from dgawatch.alarms.outlook import Outlook, crossings
 from dgawatch.engine.annunciation import describe, reconcile
 from dgawatch.engine.history import summary
 from dgawatch.engine.outputs import Kept, Reflagged, Refused
@@ -211,7 +211,7 @@ def close_day(unit: Unit, day: int, time: int) -> None:
     if detector.episode and detector.episode.risen >= day * DAY:
         name_cause(unit, detector.episode, time)
     if unit.trusted:
-        detector.expire(time)
+        detector.expire((day + 1) * DAY)
     path = _predict(unit, (day + 1) * DAY)
     state.track.observed(day, median)
     if path:
@@ -256,10 +256,11 @@ def _predict(unit: Unit, time: int) -> Trajectory | None:
 def _forecast_now(unit: Unit, episode: Episode, time: int) -> None:
     """Gassing has started, so the morning's forecast is out of date. The latest reading stands for today."""
     forecaster, day = unit.forecaster, time // DAY
-    if forecaster and unit.context.publish_forecasts:
+    if forecaster:
         today = summary(unit.name, day, unit.window.readings(day), unit.monitor.plausibility, Mark.GASSING)
         series = unit.window.series.with_day(replace(today, median=episode.now))
         if path := forecaster.forecast(series, gassing_days=1):
+            unit.state.outlook.crossings = crossings(episode.now, path, unit.levels)
             _publish(unit, time, day + 1, path, None)
 
 

@@ -124,7 +124,7 @@ class Detector:
             self.month_ago = _around(series, series.last_day - FAULT_DAYS, 1, since_day)
 
     def expire(self, time: int) -> None:
-        """Count a day of trusted readings. Days without them end nothing."""
+        """Count the day of trusted readings that ended at `time`. Days without them end nothing."""
         if episode := self.episode:
             episode.quiet_days = episode.quiet_days + 1 if time - episode.risen >= DAY else 0
             if episode.quiet_days >= QUIET_DAYS:
@@ -196,15 +196,24 @@ def _superseded(episode: Episode, time: int, acetylene: float, errors: Ppm) -> b
 
 
 def _around(series: Series, day: int, either_side: int, since_day: int) -> Ppm:
+    """The level on that day. In a gap, it lies on the line between the days on either side."""
     day = max(day, since_day, series.first_day)
-    return medians(series.between(max(day - either_side, since_day), day + either_side).median.tolist())
+    near = series.between(max(day - either_side, since_day), day + either_side)
+    if near.count.any():
+        return medians(near.median.tolist())
+    series = series.between(since_day, series.last_day)
+    if not len(seen := np.flatnonzero(series.count)):
+        return NO_PPM
+    return tuple(float(np.interp(day - series.first_day, seen, gas)) for gas in series.median[seen].T)
 
 
 def _opened(series: Series, found: Trend, span: int, since_day: int) -> Episode:
     time, lag = (series.last_day + 1) * DAY, round(LAGS[span])
     onset = max(series.last_day - lag, since_day, series.first_day)
+    earlier, either_side = series.between(since_day, onset), min(lag // 2, 3)
+    if earlier.count.any() and not series.between(onset - either_side, onset + either_side).count.any():
+        onset = earlier.first_day + int(np.flatnonzero(earlier.count)[-1])  # it began at some time in a gap
     now = tuple(series.median[-1].tolist())
-    # The earlier days may all be missing; the rise was then measured from the last known ones.
-    measured = difference(now, (*found.rise[span].tolist(), 0, 0))
-    base = known(_around(series, onset, min(lag // 2, 3), since_day), measured)
+    measured = difference(now, (*found.rise[span].tolist(), 0, 0))  # for a gas that those days lack
+    base = known(_around(series, onset, either_side, since_day), measured)
     return Episode(time, onset * DAY + 12 * HOUR, base, now, tuple(found.error[span].tolist()), time)
