@@ -93,3 +93,14 @@ def test_a_file_with_an_impossible_stamp_says_so_and_goes_on(tmp_path):
         write_table([replace(readings[0], time=0), *readings[1:]], file)
     result = dgawatch.replay(tmp_path / "t.csv")
     assert "1970" in result.notes[0] and result.statuses["T1"].state == "normal"
+
+
+def test_replaying_nothing_is_an_error():
+    with pytest.raises(ValueError, match="no file"):
+        dgawatch.replay()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk_under_the_forecasts_is_named(table):
+    result = run(table, "--forecasts", "/dev/full")
+    assert (result.returncode, "No space left" in result.stderr, "Traceback" in result.stderr) == (2, True, False)

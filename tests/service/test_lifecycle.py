@@ -43,7 +43,8 @@ def test_sigterm_finishes_the_work_in_hand_and_says_goodbye(broker, site, system
     assert site.count() == len(arcing()) and not site.count("journal") and not site.count("outbox")
     room.expect(f"{site.root}/agent", online=False, problems=["the agent was stopped"])
     assert room.on(f"{site.root}/events") == events(site) != []
-    assert "NOT RUNNING" in site.cli("status").stdout
+    shown = site.cli("status").stdout
+    assert "NOT RUNNING" in shown and "not commissioned" in shown
 
 
 def test_the_agent_does_not_load_rich(site):
