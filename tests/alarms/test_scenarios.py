@@ -1,10 +1,14 @@
 import re
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from dgawatch.readings import C2H4
+from dgawatch.simulation.monitors import NOISE
 from support.rig import Rig, day_of, simulated
 
 SCENARIOS = tomllib.loads(Path(__file__).with_name("scenarios.toml").read_text(encoding="utf-8"))
@@ -115,3 +119,12 @@ def test_another_future_from_the_same_state_reuses_no_id():
     first, second = (Rig().feed(simulated(days=70, faults=[("D1", day, 0.05, 28)])).heard()[0] for day in (60.1, 65.1))
     assert first.id != second.id
     assert first.occurrence != second.occurrence
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fast_monitor_whose_error_lingers_is_quiet(seed):
+    readings, keep = simulated(days=40, cadence_h=1 / 6, noise=0), 0.85  # an error lasts about an hour
+    fresh = np.random.default_rng(seed).standard_normal((len(readings), len(NOISE))) * NOISE * 3
+    errors = lfilter([(1 - keep**2) ** 0.5], [1, -keep], fresh, axis=0)
+    noisy = [replace(r, ppm=tuple(np.maximum(r.ppm + e, 0).round(1).tolist())) for r, e in zip(readings, errors)]
+    assert Rig().feed(noisy).heard() == []

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from dgawatch.readings import CO
+from dgawatch.readings import CO, DAY
+from dgawatch.screening.noise import APART_S
 from dgawatch.screening.screen import Footing
 from dgawatch.window import Array, Mark, Series
 
@@ -90,7 +91,8 @@ def trend(series: Series, footing: Footing, first_day: int) -> Trend:
     floor = np.maximum(FLOOR_PPM, footing.resolution[FAULT]) + FLOOR_SHARE * level[FAULT]
     # Where the earlier mean reaches back past the start, the one first day stands in for the rest of it.
     lone = np.minimum(np.maximum((BACK + EARLIER - len(window) + since) / EARLIER, 0), 1)
-    white = np.array(footing.noise[FAULT]) * np.sqrt((1 / RECENT + lone * lone) / max(float(window.table[-1, -2]), 1))
+    independent = min(max(float(window.table[-1, -2]), 1), DAY / APART_S)  # of a day's readings
+    white = np.array(footing.noise[FAULT]) * np.sqrt((1 / RECENT + lone * lone) / independent)
     prior = np.hypot(1.5 * white, (FLOOR_PPM + PRIOR_SHARE * level[FAULT]) * PRIOR_GROWTH)
     usual = (MEAN_TO_SIGMA * past + prior) / (learned.sum(axis=2) + 1)
 

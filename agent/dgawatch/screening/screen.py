@@ -86,8 +86,11 @@ class Screen:
         if failure:
             self._score(failure)
             return failure, NOTHING
-        ruling = self.steps.judge(sample, self.noise.sigma, gassing)
-        self.noise.learn(ppm, monitor.floor)
+        noise = self.noise.sigma
+        if self.noise.whole == WHOLE_READINGS:  # a flicker of the last digit is no jump
+            noise = tuple(max(s, ROUNDING_PPM / 2) for s in noise)
+        ruling = self.steps.judge(sample, noise, gassing)
+        self.noise.learn(time, ppm, monitor.floor, self.cadence_s(monitor))
         if ruling.shift is Shift.SCALED:
             self.noise.rescale(ruling.before, self.steps.level)
         for _ in ruling.spikes:
