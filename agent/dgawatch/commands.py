@@ -8,6 +8,8 @@ from dgawatch.errors import InputError, explain
 from dgawatch.payloads import AlarmKind, Outcome, Severity
 from dgawatch.readings import Name
 
+MAX_COMMAND_BYTES = 16_384
+
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=128)]
 Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
 Hours = Annotated[float, Field(gt=0, le=90 * 24)]

@@ -13,9 +13,11 @@ ALARMS: tuple[AlarmKind, ...] = get_args(AlarmKind)
 Severity = Literal["care", "fault", "danger"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 EventKind = Literal["raised", "escalated", "lowered", "updated", "cleared", "acknowledged", "shelved", "unshelved"]
+ASK_ATTENTION: tuple[EventKind, ...] = ("raised", "escalated")
 Outcome = Literal["real", "monitor", "nuisance"]
 HoldKind = Literal["maintenance", "out_of_service", "accepted"]
 Phase = Literal["normal", "unacknowledged", "acknowledged", "returned", "shelved", "out_of_service"]
+WAITING: tuple[Phase, ...] = ("unacknowledged", "returned")  # to be acknowledged
 
 
 class Record(BaseModel):

@@ -16,7 +16,7 @@ from paho.mqtt.client import topic_matches_sub
 from pydantic import BaseModel, Field, ValidationError
 
 from dgawatch.errors import InputError, explain
-from dgawatch.payloads import ALARMS, SEVERITIES, AlarmKind, Event, EventKind, Severity
+from dgawatch.payloads import ALARMS, ASK_ATTENTION, SEVERITIES, AlarmKind, Event, EventKind, Severity
 from dgawatch.readings import EXTRAS, GASES, Name, Part, Reading, check_name
 from dgawatch.settings import Settings
 from dgawatch.settings.plugins import PluginTable
@@ -102,7 +102,7 @@ class Audience(Section):
     name: Name | None = Field(default=None, description="Its place in the outbox is kept under this. Default: type.")
     min_severity: Severity = "care"
     alarms: tuple[AlarmKind, ...] = Field(default=ALARMS, min_length=1)
-    events: tuple[EventKind, ...] = Field(default=("raised", "escalated"), min_length=1)
+    events: tuple[EventKind, ...] = Field(default=ASK_ATTENTION, min_length=1)
     from_reminder: int = Field(default=0, ge=0, description="A second contact: it is sent only reminders, from this.")
 
     def wants(self, event: Event) -> bool:

@@ -1,6 +1,6 @@
 """Plain numbers for SCADA gateways that cannot parse JSON."""
 
-from dgawatch.payloads import Status
+from dgawatch.payloads import WAITING, Status
 from dgawatch.readings import STATES
 
 UNKNOWN = -1
@@ -20,7 +20,7 @@ def points(status: Status | None) -> dict[str, int]:
         # A standing gas alarm outlasts its monitor; only "normal" needs one that works.
         "severity": worst if worst or seen else UNKNOWN,
         "quality": _QUALITY[status.monitor.quality],
-        "unacknowledged": sum(alarm.phase in ("unacknowledged", "returned") for alarm in status.alarms),
+        "unacknowledged": sum(alarm.phase in WAITING for alarm in status.alarms),
     }
 
 

@@ -32,6 +32,7 @@ Source = Literal["monitor", "lab"]
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MAX_NAME_LENGTH = 64
+MOST_PPM = 1_000_000
 
 
 class Flag(StrEnum):
@@ -92,6 +93,11 @@ def moment(time: int) -> datetime:
 
 def iso(time: int) -> str:
     return moment(time).isoformat().replace("+00:00", "Z")
+
+
+def known(ppm: Ppm, otherwise: Ppm) -> Ppm:
+    """Each value, or the other one where it is missing."""
+    return tuple([x if x == x else other for x, other in zip(ppm, otherwise)])
 
 
 def by_gas(ppm: Ppm, digits: int = 2) -> dict[Gas, float]:

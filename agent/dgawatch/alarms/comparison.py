@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
-from dgawatch.payloads import Event
+from dgawatch.payloads import ASK_ATTENTION, Event
 
 SAME_EPISODE = timedelta(days=30)
 
@@ -18,7 +18,7 @@ class Difference:
 
 
 def compare(old: Iterable[Event], new: Iterable[Event]) -> list[Difference]:
-    before, after = ([e for e in events if e.event in ("raised", "escalated")] for events in (old, new))
+    before, after = ([e for e in events if e.event in ASK_ATTENTION] for events in (old, new))
     pairs = sorted(
         (abs(a.time - b.time), i, j)
         for i, a in enumerate(before)

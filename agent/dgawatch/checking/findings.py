@@ -8,6 +8,7 @@ from typing import Any
 from dgawatch.plugins import BadMessage
 from dgawatch.readings import DAY, EXTRAS, GASES, MINUTE, Part, Reading, iso
 from dgawatch.settings import Settings
+from dgawatch.terminal import printable
 
 _SHOWN_BYTES = 400
 _SHOWN_READINGS = 10
@@ -24,8 +25,7 @@ class Finding:
     def as_text(self) -> str:
         lines = [f"{'ok' if self.ok else 'FAILED':<7}{self.check:<11}{self.message}"]
         lines += [f"{'':<18}{line}" for line in self.lines]
-        # Whoever can publish must not be able to send escape codes to the technician's terminal.
-        return "\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines)
+        return "\n".join(map(printable, lines))
 
     def as_json(self) -> dict[str, Any]:
         return {"schema": 1, "check": self.check, "ok": self.ok, "message": self.message, **self.data}

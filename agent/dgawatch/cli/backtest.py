@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from dgawatch.cli.common import Config, DateOrder, Json, emit, progress
+from dgawatch.cli.common import Config, DateOrder, Json, emit, progress, tell
 from dgawatch.readings import DAY, moment
 
 if TYPE_CHECKING:
@@ -36,8 +36,7 @@ def backtest(
 
     settings = load_settings(config)
     table = read_readings(files, settings.timezone, date_order)
-    for note in table.notes:
-        print(note, file=sys.stderr)
+    tell(table.notes)
     series = daily_series(progress(table.readings, "Screening"), sharing(settings, table.monitors))
     result = method.backtest(series, settings, windows, seed, lambda fits: progress(fits, "Fitting"))
     print(

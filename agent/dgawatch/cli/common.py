@@ -23,6 +23,12 @@ def emit(value: object) -> None:
     print(to_json(value, inf_nan_mode="null").decode())
 
 
+def tell(notes: Iterable[str]) -> None:
+    """Print remarks on how files were read, apart from the command's own output."""
+    for note in notes:
+        print(note, file=sys.stderr)
+
+
 def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     """The same items, with a progress bar on stderr if that is a terminal."""
     if not sys.stderr.isatty():

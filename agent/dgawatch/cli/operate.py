@@ -38,8 +38,10 @@ def ack(
     json: Json = False,
 ) -> None:
     """Acknowledge one alarm, or all of a transformer's that await it."""
+    from dgawatch.payloads import WAITING
+
     listed = _alarms(config, transformer, alarm)
-    waiting = [one.occurrence for one in listed if alarm or one.phase in ("unacknowledged", "returned")]
+    waiting = [one.occurrence for one in listed if alarm or one.phase in WAITING]
     if not waiting:
         raise InputError(f"no alarm of {transformer} awaits acknowledgement")
     for occurrence in waiting:

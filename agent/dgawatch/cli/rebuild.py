@@ -1,12 +1,11 @@
 """`dgawatch rebuild`: both shipped models, from the public data."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from dgawatch.cli.common import Config, DateOrder, Json, emit, progress
+from dgawatch.cli.common import Config, DateOrder, Json, emit, progress, tell
 from dgawatch.errors import InputError
 
 app = typer.Typer()
@@ -42,8 +41,7 @@ def rebuild(
             path = out / f"{model}.npz"
             if model == "forecaster":
                 table = read_readings(exports, settings.timezone, date_order)
-                for note in table.notes:
-                    print(note, file=sys.stderr)
+                tell(table.notes)
                 series = daily_series(table.readings, sharing(settings, table.monitors))
                 save_forecaster(build_forecaster([series[name] for name in sorted(series)], seed), path)
             else:

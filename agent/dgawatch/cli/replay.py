@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
-from dgawatch.cli.common import Config, DateOrder, Json, emit, progress
+from dgawatch.cli.common import Config, DateOrder, Json, emit, progress, tell
 from dgawatch.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def replay(
     """Show the alarms that the agent would have raised over past readings."""
     from dgawatch.alarms import comparison
     from dgawatch.engine.outputs import Refused
-    from dgawatch.payloads import Event, Forecast
+    from dgawatch.payloads import ASK_ATTENTION, Event, Forecast
     from dgawatch.replaying import Replay, sharing
     from dgawatch.settings import Settings
     from dgawatch.settings.loading import load_settings
@@ -39,8 +39,7 @@ def replay(
 
     settings, older = load_settings(config), load_settings(compare) if compare else None
     table = read_readings(files, settings.timezone, date_order)
-    for note in table.notes:
-        print(note, file=sys.stderr)
+    tell(table.notes)
 
     def events(settings: Settings, sink: TextIO | None) -> Iterator[Event]:
         run = Replay(sharing(settings, table.monitors), refit, forecasts=sink is not None)
@@ -68,7 +67,7 @@ def replay(
             summary = ", ".join(f"{counts[change]} {change}" for change in ("added", "lost", "moved"))
         else:
             for event in events(settings, sink):
-                counts["monitor" if event.alarm == "monitor" else "gas"] += event.event in ("raised", "escalated")
+                counts["monitor" if event.alarm == "monitor" else "gas"] += event.event in ASK_ATTENTION
                 emit(event) if as_json else print(event_line(event))
             summary = f"{counts['gas']} gas alarms and {counts['monitor']} monitor alarms asked for attention"
     print(f"{len(table.readings):,} readings: {summary}.", file=sys.stderr)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dgawatch.cli.common import Config, DateOrder, Json, emit, progress
+from dgawatch.cli.common import Config, DateOrder, Json, emit, progress, tell
 from dgawatch.errors import InputError
 
 if TYPE_CHECKING:
@@ -112,8 +112,7 @@ def _read(
 
     tables = [read_readings(files, settings.timezone, date_order)] if files else []
     tables += [read_readings(lab, settings.timezone, date_order, "lab")] if lab else []
-    for note in (note for table in tables for note in table.notes):
-        print(note, file=sys.stderr)
+    tell(note for table in tables for note in table.notes)
     readings = sorted((reading for table in tables for reading in table.readings), key=lambda reading: reading.time)
     if until:
         end = until.replace(tzinfo=settings.timezone).timestamp() + timedelta(days=1).total_seconds()

@@ -7,6 +7,7 @@ import typer
 
 from dgawatch.cli.common import Config, Json, emit
 from dgawatch.errors import InputError
+from dgawatch.terminal import aligned, printable
 
 if TYPE_CHECKING:
     from zoneinfo import ZoneInfo
@@ -84,8 +85,7 @@ def _show(statuses: list["Status"], zone: "ZoneInfo", detail: bool) -> None:
         seen = f"{one.time.astimezone(zone):%Y-%m-%d %H:%M}" if one.time else "never"
         seen += "" if one.commissioned else "  not commissioned"
         rows.append((one.transformer, one.state, one.cause or "-", one.monitor.quality, seen))
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = aligned(rows).split("\n")
     _say("")
     _say(lines[0])
     for one, line in zip(statuses, lines[1:]):
@@ -116,6 +116,4 @@ def _show_gases(one: "Status") -> None:
 
 
 def _say(line: str, to_stderr: bool = False, colour: str | None = None) -> None:
-    # Topics and reasons are others' text, and must not steer the terminal.
-    plain = line if line.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
-    typer.secho(plain, err=to_stderr, fg=colour)
+    typer.secho(printable(line), err=to_stderr, fg=colour)

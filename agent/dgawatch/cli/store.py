@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dgawatch.cli.common import Config, DateOrder, Json, emit, progress
+from dgawatch.cli.common import Config, DateOrder, Json, emit, progress, tell
 from dgawatch.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,8 +32,7 @@ def import_(
 
     settings = load_settings(config)
     table = read_readings(files, settings.timezone, date_order, "lab" if lab else "monitor")
-    for note in table.notes:
-        print(note, file=sys.stderr)
+    tell(table.notes)
     results = import_readings(settings, table.readings, lambda pieces: progress(pieces, "Importing", len(pieces)))
     for result in results:
         if json:
@@ -86,7 +85,6 @@ def export(
             kept for name in progress(names, "Exporting", len(names)) for kept in store.every_reading(name, *span)
         )
         if not json:
-            sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
             write_table((kept.reading for kept in stored), sys.stdout)
             return
         for kept in stored:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from dgawatch.console.ranking import WAITING, alarm_urgency
-from dgawatch.payloads import AlarmStatus, Status
+from dgawatch.console.ranking import alarm_urgency
+from dgawatch.payloads import WAITING, AlarmStatus, Status
 
 
 @dataclass(frozen=True, slots=True)

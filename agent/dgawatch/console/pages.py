@@ -33,16 +33,8 @@ def transformer(query: Query) -> dict[str, Any]:
     }
 
 
-def alarms(query: Query) -> dict[str, Any]:
-    return api.alarms(query)
-
-
 def history(query: Query) -> dict[str, Any]:
     return api.events(query) | {"audit": query.store.audit(query.asked.transformer, query.asked.limit)}
 
 
-def handover(query: Query) -> dict[str, Any]:
-    return api.handover(query)
-
-
-PAGES = {"/": site, "/transformer": transformer, "/alarms": alarms, "/history": history, "/handover": handover}
+PAGES = {"/": site, "/transformer": transformer, "/alarms": api.alarms, "/history": history, "/handover": api.handover}

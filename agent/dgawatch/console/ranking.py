@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from math import inf, isfinite
 
 from dgawatch.alarms.wording import DISCHARGES
-from dgawatch.payloads import ALARMS, AlarmStatus, Crossing, Status
+from dgawatch.payloads import ALARMS, WAITING, AlarmStatus, Crossing, Status
 from dgawatch.readings import DAY, FAULT_GASES, GASES, STATES, Gas
 from dgawatch.storage.reading import StoreReader
 from dgawatch.window import Day
 
-WAITING = ("unacknowledged", "returned")
 TREND_DAYS = 30
 # A gas is shown as rising once a month at its rate would add this share of its care level.
 NOTABLE_SHARE = 0.1

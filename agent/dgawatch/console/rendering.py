@@ -9,6 +9,7 @@ import jinja2
 
 from dgawatch.console import ranking
 from dgawatch.diagnosis.result import CAUSE_NAMES
+from dgawatch.payloads import WAITING
 from dgawatch.readings import DAY, GAS_NAMES, GASES, HOUR, MINUTE, moment
 from dgawatch.settings import Settings
 
@@ -79,7 +80,7 @@ def _environment() -> jinja2.Environment:
         "CAUSE_NAMES": CAUSE_NAMES,
         "FORMULAS": FORMULAS,
         "GAS_NAMES": dict(zip(GASES, GAS_NAMES)),
-        "WAITING": ranking.WAITING,
+        "WAITING": WAITING,
         "by_urgency": ranking.by_urgency,
         "crossings": ranking.crossings,
         "rising": ranking.rising,

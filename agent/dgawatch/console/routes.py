@@ -19,7 +19,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from dgawatch.commands import parse_command
+from dgawatch.commands import MAX_COMMAND_BYTES, parse_command
 from dgawatch.console.api import ANSWERS
 from dgawatch.console.guard import Guard, refusal
 from dgawatch.console.pages import PAGES
@@ -31,7 +31,6 @@ from dgawatch.settings import Settings
 from dgawatch.storage.journal import submit
 from dgawatch.storage.reading import StoreReader
 
-MAX_COMMAND_BYTES = 16_384
 COMMAND_WAIT_S = 20
 MEDIA = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dgawatch.engine.outputs import Kept
-from dgawatch.payloads import Status
+from dgawatch.payloads import ASK_ATTENTION, Status
 from dgawatch.readings import DAY, GASES, USABLE, Ppm
 from dgawatch.storage.reading import FIRST, LAST, StoreReader
 from dgawatch.window import Day, Mark
@@ -99,7 +99,7 @@ def _marks(store: StoreReader, name: str, start: int, end: int, baselines: list[
     marks: list[tuple[int, str, str]] = [
         (int(event.time.timestamp()), "monitor" if event.alarm == "monitor" else event.severity, event.message)
         for _, event in store.events(name, start, end, limit=MAX_EVENTS)
-        if event.event in ("raised", "escalated")
+        if event.event in ASK_ATTENTION
     ]
     declared = [
         (audit.time, "baseline", f"{BASELINES[audit.command.action]}, says {audit.command.by}.")

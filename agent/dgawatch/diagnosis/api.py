@@ -11,12 +11,11 @@ from dgawatch.diagnosis.loading import load_diagnoser
 from dgawatch.diagnosis.ratios import ratio
 from dgawatch.diagnosis.result import Diagnosis
 from dgawatch.errors import InputError
-from dgawatch.readings import DAY, EXTRAS, GASES, Ppm, moment
+from dgawatch.readings import DAY, EXTRAS, GASES, MOST_PPM, Ppm, moment
 from dgawatch.settings import Settings
 from dgawatch.settings.loading import load_settings
 from dgawatch.tables.reader import Sample
 
-MOST_PPM = 1_000_000
 DEFAULTS = Settings()
 
 

@@ -20,7 +20,6 @@ ETHYLENE_BORDERS: dict[Oil, tuple[int, int, int]] = {
 }
 
 PENTAGON_GASES = (H2, C2H6, CH4, C2H4, C2H2)
-PENTAGON_CORNERS: tuple[Point, ...] = ((0, 40), (-38, 12.4), (-23.5, -32.4), (23.5, -32.4), (38, 12.4))
 _AXES = [(cos(radians(angle)), sin(radians(angle))) for angle in (90, 162, 234, 306, 18)]
 _IN_BOTH: dict[str, tuple[Point, ...]] = {
     "PD": ((0, 33), (-1, 33), (-1, 24.5), (0, 24.5)),

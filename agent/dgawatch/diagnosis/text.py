@@ -1,12 +1,13 @@
 """Diagnoses as plain text for a terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import tzinfo
 from math import isnan
 
 from dgawatch.diagnosis.result import CAUSE_NAMES, Diagnosis, Method
 from dgawatch.readings import CO, CO2, by_gas, moment
 from dgawatch.tables.reader import Sample
+from dgawatch.terminal import aligned
 
 COLUMNS: dict[str, tuple[Method, ...]] = {
     "Triangle": ("triangle1", "triangle3"),
@@ -16,12 +17,6 @@ COLUMNS: dict[str, tuple[Method, ...]] = {
     "IEEE": ("ieee2019",),
 }
 AGREEMENT = {True: "agrees", False: "DISAGREES", None: ""}
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> str:
-    """Columns padded to line up. Rich takes seconds over a few thousand rows, and cuts cells to fit."""
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def in_full(sample: Sample, diagnosis: Diagnosis, zone: tzinfo) -> str:

@@ -7,9 +7,9 @@ from typing import Any
 from dgawatch.alarms import wording
 from dgawatch.alarms.lifecycle import Alarm, Finding, Words
 from dgawatch.engine.unit import Unit
-from dgawatch.gassing.episode import Episode, known, made
+from dgawatch.gassing.episode import Episode, made
 from dgawatch.payloads import SEVERITIES, AlarmKind, AlarmStatus, Event, EventKind
-from dgawatch.readings import CARE, DAY, FAULT, FAULT_GASES, NORMAL, moment
+from dgawatch.readings import CARE, DAY, FAULT, FAULT_GASES, NORMAL, known, moment
 from dgawatch.screening.noise import medians
 
 CARRY_OVER_SHARE = 0.15  # of a sister's rise, at most, passes through a shared monitor

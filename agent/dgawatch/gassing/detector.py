@@ -5,9 +5,9 @@ from math import hypot, nan
 
 import numpy as np
 
-from dgawatch.gassing.episode import FAULT_C2H2_PPM, FAULT_DAYS, Episode, difference, known, leak
+from dgawatch.gassing.episode import FAULT_C2H2_PPM, FAULT_DAYS, Episode, difference, leak
 from dgawatch.gassing.trend import FLOOR_PPM, LAGS, TYPICAL_RATE, Trend, trend
-from dgawatch.readings import C2H2, CO, CO2, DAY, H2, HOUR, NO_PPM, Ppm
+from dgawatch.readings import C2H2, CO, CO2, DAY, H2, HOUR, NO_PPM, Ppm, known
 from dgawatch.screening.noise import medians
 from dgawatch.screening.screen import Footing
 from dgawatch.screening.steps import Sample

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from dgawatch.readings import C2H2, C2H6, CARE, DANGER, FAULT, FAULT_GASES, GAS_NAMES, H2, Cause, Ppm
+from dgawatch.readings import C2H2, C2H6, CARE, DANGER, FAULT, FAULT_GASES, GAS_NAMES, H2, Cause, Ppm, known
 from dgawatch.settings import Tuning
 
 FAULT_C2H2_PPM, DANGER_C2H2_PPM_A_DAY = 5.0, 10.0
@@ -78,10 +78,6 @@ def difference(ppm: Ppm, base: Ppm) -> Ppm:
 
 def made(rise: Ppm) -> float:
     return sum(rise[gas] for gas in FAULT_GASES if rise[gas] > 0)
-
-
-def known(ppm: Ppm, otherwise: Ppm) -> Ppm:
-    return tuple([x if x == x else other for x, other in zip(ppm, otherwise)])
 
 
 def leak(rise: Ppm, tuning: Tuning) -> bool:

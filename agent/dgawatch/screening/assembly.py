@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from dgawatch.readings import GASES, NO_EXTRAS, Part, Reading
+from dgawatch.readings import GASES, NO_EXTRAS, Part, Reading, known
 
 
 @dataclass(slots=True)
@@ -16,8 +16,8 @@ class Assembly:
     def add(self, part: Part, listened_s: float) -> list[Reading]:
         """The readings that this part completes."""
         done, new = [], part.reading
-        self.extras = _joined(new.extras, self.extras)
-        if _known(new.extras) and not _known(new.ppm):
+        self.extras = known(new.extras, self.extras)
+        if _any_value(new.extras) and not _any_value(new.ppm):
             return []  # moisture has its own sensor and pace; alone it would be a reading with no gas
         pause_s, self.last = None if self.last is None else abs(new.time - self.last), new.time
         if self.open:
@@ -28,7 +28,7 @@ class Assembly:
             if differs or out_of_step or abs(new.time - old.time) > part.within_s:
                 done = self.flush()
             else:
-                new = replace(old, ppm=_joined(old.ppm, new.ppm))
+                new = replace(old, ppm=known(old.ppm, new.ppm))
         if self.open is None:
             self.since_s, self.lead_s = listened_s, pause_s
         self.open = replace(part, reading=new)
@@ -47,9 +47,5 @@ class Assembly:
         return [reading]
 
 
-def _known(values: tuple[float, ...]) -> bool:
+def _any_value(values: tuple[float, ...]) -> bool:
     return any(x == x for x in values)
-
-
-def _joined(first: tuple[float, ...], second: tuple[float, ...]) -> tuple[float, ...]:
-    return tuple(a if a == a else b for a, b in zip(first, second))

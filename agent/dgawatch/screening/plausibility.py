@@ -2,10 +2,9 @@
 
 from math import inf, nan
 
-from dgawatch.readings import CO, CO2, GASES, H2, Flag, Ppm
+from dgawatch.readings import CO, CO2, GASES, H2, MOST_PPM, Flag, Ppm
 from dgawatch.settings import Tuning
 
-MOST_PPM = 1_000_000
 LEAST_PPM = -20  # some monitors let their noise go below zero
 AIR_CO2_PPM = (400, 800)
 AIR_H2_PPM, AIR_CO_PPM = 0.5, 3.5

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from dgawatch.commands import parse_command
+from dgawatch.commands import MAX_COMMAND_BYTES, parse_command
 from dgawatch.engine import Engine
 from dgawatch.engine.entries import Entry, Import, Order, Tick, Unreadable
 from dgawatch.engine.outputs import Audit, Checkpoint, Kept, Output, Refused
@@ -30,9 +30,8 @@ from dgawatch.storage import journal, outbox
 from dgawatch.storage.database import transaction
 from dgawatch.storage.journal import Row
 from dgawatch.storage.reading import StoreReader
-from dgawatch.storage.writing import Writer
+from dgawatch.storage.writing import EXCERPT_BYTES, Writer
 
-MAX_COMMAND_BYTES = 16_384
 # A batch should hold several readings of each transformer, whose state is then saved once for all of them.
 MIN_BATCH, BATCH_A_TRANSFORMER, MAX_BATCH_S = 500, 8, 2.0
 STATUSES_A_COMMIT = 100
@@ -243,7 +242,7 @@ class Analyst:
 
     def _reject(self, batch: _Batch, row: Row, name: str | None, reason: str, error: Exception | None = None) -> None:
         source = row.subject or row.kind
-        batch.rejects.append((row.arrived, source, name, reason, row.body[: 1 << 10]))
+        batch.rejects.append((row.arrived, source, name, reason, row.body[:EXCERPT_BYTES]))
         log.warning("rejected", topic=source, transformer=name, reason=reason, exc_info=error)
 
     def _use_model(self, group: str, arrays: bytes) -> bool:

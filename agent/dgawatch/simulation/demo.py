@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from dgawatch.cli.common import emit, progress
-from dgawatch.payloads import Event, Forecast, Status
+from dgawatch.payloads import ASK_ATTENTION, Event, Forecast, Status
 from dgawatch.readings import FAULT_GASES, GASES, Gas, Reading
 from dgawatch.simulation.stage import Stage
 
@@ -36,7 +36,7 @@ class Narrator:
                 emit(item)
                 sys.stdout.flush()
             elif isinstance(item, Event) and item.event != "updated":
-                if item.alarm != "monitor" and item.event in ("raised", "escalated"):
+                if item.alarm != "monitor" and item.event in ASK_ATTENTION:
                     self._outlook_told.discard(item.transformer)  # its next forecast is news
                 what = f"{item.alarm} alarm {item.event}" + (f", {item.severity}" if item.active else "")
                 style = _COLOURS[item.severity] if item.active else ""

@@ -47,9 +47,10 @@ def read_blocks(path: Path) -> list[list[Block]]:
 
 def _blocks(layout: Layout, whens: list[When]) -> Iterator[Block]:
     rows = data_rows(layout, whens[0].date if len(whens) == 1 else None)
-    numbers = _numbers(layout, rows)
+    tags = _tags(layout) if layout.long else []
+    numbers = _numbers(layout, rows, tags)
     if layout.long:
-        yield from _long_blocks(layout, whens[0] if whens else None, rows, numbers)
+        yield from _long_blocks(layout, whens[0] if whens else None, rows, tags, numbers)
         return
     missing = {cell for cell, value in numbers.items() if math.isnan(value)}
     for index, (tank, columns) in enumerate(layout.tanks.items()):
@@ -69,11 +70,12 @@ def _scaled(value: float, gas: GasHeading) -> float:
     return round(value * gas.scale, 9)
 
 
-def _long_blocks(layout: Layout, when: When | None, rows: list[int], numbers: dict[str, float]) -> Iterator[Block]:
+def _long_blocks(
+    layout: Layout, when: When | None, rows: list[int], tags: list[str], numbers: dict[str, float]
+) -> Iterator[Block]:
     assert layout.long
     blocks: dict[str, Block] = {}
     cells = layout.sheet.columns[layout.long[1]]
-    tags = _tags(layout)
     for row in rows:
         gas = gas_heading(tags[row])
         if gas and gas.unit_problem and gas.key in GASES:
@@ -100,10 +102,9 @@ def _tags(layout: Layout) -> list[str]:
     return [f"{name} ({unit})" for name in names] if unit else names
 
 
-def _numbers(layout: Layout, rows: list[int]) -> dict[str, float]:
+def _numbers(layout: Layout, rows: list[int], tags: list[str]) -> dict[str, float]:
     sheet = layout.sheet
     if layout.long:
-        tags = _tags(layout)
         rows = [row for row in rows if gas_heading(tags[row])]
     distinct: dict[str, None] = {}
     for c in layout.value_columns:

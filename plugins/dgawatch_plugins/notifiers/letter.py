@@ -7,7 +7,7 @@ from email.utils import formatdate, parseaddr
 from hashlib import sha256
 from zoneinfo import ZoneInfo
 
-from dgawatch.payloads import Event
+from dgawatch.payloads import ASK_ATTENTION, Event
 
 _SEVEN_BIT = SMTP.clone(cte_type="7bit")  # for relays without 8BITMIME
 
@@ -17,7 +17,7 @@ def subject(event: Event) -> str:
     what = f"{event.site} {event.transformer}: {event.alarm} alarm{cause}"
     if event.reminder:
         line = f"{event.severity.upper()} {what} not acknowledged, reminder {event.reminder}"
-    elif event.event in ("raised", "escalated"):
+    elif event.event in ASK_ATTENTION:
         line = f"{event.severity.upper()} {what} {event.event}"
     else:
         line = f"{what} {event.event}"

@@ -3,8 +3,8 @@
 from math import isnan
 
 from dgawatch.diagnosis.classifier import FAULT_TYPES
-from dgawatch.diagnosis.text import aligned
 from dgawatch.diagnosis.training.comparison import CONFIDENT, FUSION, Comparison, Screening
+from dgawatch.terminal import aligned
 
 
 def comparison_text(comparison: Comparison, screened: Screening) -> str:
